@@ -1,7 +1,7 @@
 """Arrays of a fixed, small shape that compiled code holds by value, like numbers.
 
-NumPy's arithmetic on them is written out entry by entry, straight into machine code.
-So a function that branches on its data allocates nothing, and compiles quickly.
+So a function that branches on its data allocates nothing, and compiles quickly. Only
+what `radau5` needs is here; of that, only +, - and * take complex numbers.
 """
 
 import functools
@@ -14,13 +14,7 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_constant
-from numba.core.typing import signature
-from numba.core.typing.templates import (
-    AbstractTemplate,
-    AttributeTemplate,
-    infer_getattr,
-    infer_global,
-)
+from numba.core.typing import signature, templates
 from numba.extending import (
     NativeValue,
     lower_builtin,
@@ -30,235 +24,255 @@ from numba.extending import (
     unbox,
 )
 
+from timemarch.compiling import lanes
+from timemarch.compiling.lanes import FUSED, Lanes
 from timemarch.core.types import Array
+
+REAL, COMPLEX = types.float64, types.complex128
 
 
 class BlockType(types.Type):
-    """In memory it is a flat tuple of its entries."""
+    """In memory it is one vector of its entries."""
 
     def __init__(self, dtype: Any, shape: tuple[int, ...]) -> None:
         self.dtype, self.shape, self.count = dtype, shape, int(np.prod(shape))
+        self.vector = lanes.vector_type(self.count * (1 + (dtype == COMPLEX)))
         super().__init__(f"block({dtype}, {shape})")
 
     def __len__(self) -> int:
         return self.count
 
 
-register_model(BlockType)(models.UniTupleModel)
 _block_type = functools.cache(BlockType)
+
+
+@register_model(BlockType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: BlockType) -> None:
+        super().__init__(manager, kind, kind.vector)
 
 
 class Block:
     """A real array on its way into compiled code, as an argument or a constant."""
 
     def __init__(self, array: Array) -> None:
-        self.entries = tuple(array.ravel().tolist())
-        self._numba_type_ = _block_type(types.float64, array.shape)
+        self.entries = array.tobytes()
+        self._numba_type_ = _block_type(REAL, array.shape)
+
+
+def _load(builder: Any, kind: Any, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=8)
 
 
 @unbox(BlockType)
 def _unbox(kind: BlockType, block: Any, c: Any) -> NativeValue:
     entries = c.pyapi.object_getattr_string(block, "entries")
-    native = c.unbox(types.UniTuple(kind.dtype, kind.count), entries)
+    vector = _load(c.builder, kind.vector, c.pyapi.bytes_as_string(entries))
     c.pyapi.decref(entries)
-    return native
+    return NativeValue(vector)
 
 
 @lower_constant(BlockType)
 def _constant(context: Any, builder: Any, kind: BlockType, block: Block) -> Any:
-    return context.get_value_type(kind)(list(block.entries))
-
-
-class _Code:
-    """Holds each operand as a NumPy array of machine values, to broadcast with."""
-
-    def __init__(self, context: Any, builder: Any, dtype: Any) -> None:
-        self.context, self.builder, self.dtype = context, builder, dtype
-
-    def places(self, kind: Any, array: Any, first: Any, count: int) -> list[Any]:
-        data = self.context.make_array(kind)(self.context, self.builder, array).data
-        start = self.builder.gep(data, [first])
-        return [cgutils.gep(self.builder, start, i) for i in range(count)]
-
-    def entries(self, kind: Any, value: Any) -> Array:
-        if isinstance(kind, types.BaseTuple):
-            parts = zip(_members(kind), cgutils.unpack_tuple(self.builder, value))
-            return np.stack([self.entries(*part) for part in parts])
-        if isinstance(kind, types.NestedArray):
-            places = self.places(kind, value, cgutils.intp_t(0), kind.nitems)
-            values = [self.builder.load(place) for place in places]
-        elif isinstance(kind, BlockType):
-            values = cgutils.unpack_tuple(self.builder, value)
-        else:
-            values = [value]
-        result, old = np.empty(len(values), object), getattr(kind, "dtype", kind)
-        for i, entry in enumerate(values):
-            result[i] = self.context.cast(self.builder, entry, old, self.dtype)
-        return result.reshape(_shape(kind))
-
-    def each(self, function: Any, *operands: Any) -> Any:
-        """A function of numbers, applied entry by entry."""
-        typing, count = self.context.typing_context, len(operands)
-        known = typing.resolve_value_type(function)
-        signature = known.get_call_type(typing, (self.dtype,) * count, {})
-        apply = self.context.get_function(known, signature)
-        return np.frompyfunc(lambda *x: apply(self.builder, x), count, 1)(*operands)
-
-    def product(self, a: Array, b: Array) -> Any:
-        def add(total: Any, x: Any, y: Any) -> Any:
-            term = self.builder.fmul(x, y, flags=["contract"])
-            return self.builder.fadd(total, term, flags=["contract"]) if total else term
-
-        total, a = None, a[..., None] if b.ndim == 2 else a
-        for k in range(len(b)):
-            column = a[..., k, :] if b.ndim == 2 else a[..., k]
-            total = np.frompyfunc(add, 3, 1)(total, column, b[k])
-        return total
-
-    def larger(self, a: Any, b: Any) -> Any:
-        wins = self.builder.fcmp_ordered(">", a, b)
-        is_nan = self.builder.fcmp_unordered("uno", a, a)
-        return self.builder.select(self.builder.or_(wins, is_nan), a, b)
-
-
-def _members(kind: Any) -> tuple[Any, ...]:
-    return kind.types
+    return kind.vector(np.frombuffer(block.entries).tolist())
 
 
 def _shape(kind: Any) -> tuple[int, ...]:
     if isinstance(kind, types.BaseTuple):
-        return len(_members(kind)), *_shape(_members(kind)[0])
+        return len(kind.types), *_shape(kind.types[0])  # type: ignore[attr-defined]
     return getattr(kind, "shape", ())
 
 
-def _dtype(kind: Any) -> Any:
-    kind = _members(kind)[0] if isinstance(kind, types.BaseTuple) else kind
-    is_complex = isinstance(getattr(kind, "dtype", kind), types.Complex)
-    return types.complex128 if is_complex else types.float64
+def _dtype(*kinds: Any) -> Any:
+    return COMPLEX if COMPLEX in (getattr(k, "dtype", k) for k in kinds) else REAL
 
 
-def _define(function: Any, result: Any, build: Any, *patterns: tuple[Any, ...]) -> None:
-    """Give `function` a meaning for the types of arguments in `patterns`."""
-
-    class Template(AbstractTemplate):
-        key = staticmethod(function)
-
-        def generic(self, kinds: Any, named: Any) -> Any:
-            suits = (
-                len(p) == len(kinds) and all(map(isinstance, kinds, p))
-                for p in patterns
-            )
-            return signature(result(*kinds), *kinds) if any(suits) else None
-
-    infer_global(function, types.Function(Template))
-    for pattern in patterns:
-        lower_builtin(function, *pattern)(build)
+def _start(context: Any, builder: Any, kind: Any, value: Any, row: Any = None) -> Any:
+    """The address of a contiguous array or a block, or of one of its rows."""
+    if isinstance(kind, BlockType):
+        data = cgutils.alloca_once_value(builder, value)
+        data = builder.bitcast(data, context.get_data_type(kind.dtype).as_pointer())
+    else:
+        data = context.make_array(kind)(context, builder, value).data
+    if row is None:
+        return data
+    return builder.gep(data, [builder.mul(row, row.type(int(np.prod(kind.shape[1:]))))])
 
 
-def _operation(
-    function: Any, how: Callable[..., Any], *patterns: Any, like: Any = None
-) -> Any:
-    """`how(code, *entries)` does what NumPy's `like`, or else `function`, does."""
-
-    def result(*kinds: Any) -> Any:
-        shape = np.shape((like or function)(*(np.ones(_shape(k)) for k in kinds)))
-        is_complex = types.complex128 in map(_dtype, kinds)
-        dtype = types.complex128 if is_complex else types.float64
-        return _block_type(dtype, shape) if shape else dtype
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        code = _Code(context, builder, _dtype(signature.return_type))
-        found = how(code, *map(code.entries, signature.args, values))
-        is_block = isinstance(signature.return_type, BlockType)
-        return cgutils.pack_array(builder, list(found.flat)) if is_block else found
-
-    _define(function, result, build, *patterns)
-
-
-def _named(name: str, how: Callable[..., Any], *patterns: Any) -> None:
-    def stand_in(*operands: Any) -> Any:
-        raise TypeError(f"this {name} is for compiled code")
-
-    vars(stand_in)["overloaded"] = True
-    setattr(NUMPY, name, stand_in)
-    _operation(stand_in, how, *patterns, like=getattr(np, name))
+def _lanes(context: Any, builder: Any, kind: Any, value: Any) -> Lanes:
+    """A block, a number, a tuple of either, or a record's array."""
+    if isinstance(kind, types.BaseTuple):
+        parts = zip(kind.types, cgutils.unpack_tuple(builder, value))  # type: ignore[attr-defined]
+        vectors = [_lanes(context, builder, *part).vector for part in parts]
+        value = lanes.joined(builder, vectors)
+    elif not isinstance(kind, BlockType):
+        if isinstance(kind, types.Number):
+            number = context.cast(builder, value, kind, _dtype(kind))
+            address = cgutils.alloca_once_value(builder, number)
+        else:
+            address = _start(context, builder, kind, value)
+        value = _load(builder, _block_type(_dtype(kind), _shape(kind)).vector, address)
+    return lanes.in_order(value, _shape(kind))
 
 
 # What a function that works on blocks sees in place of NumPy.
 NUMPY: Any = ModuleType("numpy.blocks")
 NUMPY.inf, NUMPY.nan = np.inf, np.nan
-_ONE, _TWO = (BlockType,), (BlockType, BlockType)
-_MIXED = _TWO, (BlockType, types.Number), (types.Number, BlockType)
-for _f in (operator.add, operator.sub, operator.mul, operator.truediv):
-    _operation(_f, lambda code, a, b, f=_f: code.each(f, a, b), *_MIXED)
-_operation(operator.matmul, _Code.product, _TWO, (BlockType, types.NestedArray))
-_operation(abs, lambda code, a: code.each(abs, a), _ONE)
-_named("abs", lambda code, a: code.each(abs, a), _ONE)
-_named("maximum", lambda code, a, b: np.frompyfunc(code.larger, 2, 1)(a, b), _TWO)
-_named("array", lambda code, a: a, (types.BaseTuple,), (types.NestedArray,))
-_named("transpose", lambda code, a: a.T, (types.BaseTuple,))
-_named("vdot", lambda code, a, b: code.product(a.ravel(), b.ravel()), _TWO)
-_named("size", lambda code, a: code.context.get_constant(code.dtype, a.size), _ONE)
 
 
-def _row_type(block: BlockType, index: Any) -> Any:
-    rest = block.shape[1:]
-    return _block_type(block.dtype, rest) if rest else block.dtype
+def _define(function: Any, result: Any, build: Any, *patterns: tuple[Any, ...]) -> None:
+    """Give `function`, or a new one of this name, a meaning for these types."""
+    if isinstance(name := function, str):
+        function = vars(NUMPY)[name] = lambda *operands: NotImplemented
+        vars(function)["overloaded"] = True
+
+    class Template(templates.AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, kinds: Any, named: Any) -> Any:
+            fitting = (p for p in patterns if len(p) == len(kinds))
+            suits = any(all(map(isinstance, kinds, p)) for p in fitting)
+            return signature(result(*kinds), *kinds) if suits else None
+
+    templates.infer_global(function, types.Function(Template))
+    for pattern in patterns:
+        lower_builtin(function, *pattern)(build)
 
 
-def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    (kind, whole), (block, index) = signature.args, values
+def _operation(function: Any, how: Callable[..., Any], *patterns: Any) -> None:
+    """`how(builder, result's type, *operands)` does what NumPy's `function` does."""
+    like = getattr(np, function) if isinstance(function, str) else function
+
+    def result(*kinds: Any) -> Any:
+        shape = np.shape(like(*(np.ones(_shape(kind)) for kind in kinds)))
+        return _block_type(_dtype(*kinds), shape) if shape else REAL
+
+    def build(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        operands = (_lanes(context, builder, *pair) for pair in zip(call.args, values))
+        return how(builder, call.return_type, *operands)
+
+    _define(function, result, build, *patterns)
+
+
+def _entrywise(function: Any, real: Any, *patterns: Any, complex: Any = None) -> None:
+    def how(builder: Any, result: BlockType, *operands: Lanes) -> Any:
+        is_complex = result.dtype == COMPLEX
+        vectors = (x.picked(builder, result.shape, is_complex) for x in operands)
+        return ((is_complex and complex) or real)(builder, *vectors)
+
+    _operation(function, how, *patterns)
+
+
+def _vdot(builder: Any, result: Any, a: Lanes, b: Lanes) -> Any:
+    zero, terms = a.vector.type.element(-0.0), builder.fmul(a.vector, b.vector)
+    return lanes.llvm(builder, "vector.reduce.fadd", zero.type, zero, terms)
+
+
+def _product(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    """`a @ b`. A vector `b` needs a vector `a`, and a record's is read row by row."""
+    a, kind = _lanes(context, builder, call.args[0], values[0]), call.args[1]
+    if isinstance(kind, BlockType):
+        b = lanes.in_order(values[1], kind.shape)
+        if len(kind.shape) == 1:
+            return _vdot(builder, REAL, a, b)
+        rows = [Lanes(b.vector, places) for places in b.places]
+    else:
+        read = signature(_row_type(kind, None), kind, types.intp)
+        indices = map(cgutils.intp_t, range(kind.shape[0]))
+        vectors = (_row(context, builder, read, (values[1], i)) for i in indices)
+        rows = [lanes.in_order(vector, kind.shape[1:]) for vector in vectors]
+    return lanes.matrix_product(builder, call.return_type.shape, a, rows)
+
+
+def _product_type(a: Any, b: Any) -> Any:
+    return _block_type(REAL, shape) if (shape := a.shape[:-1] + b.shape[1:]) else REAL
+
+
+def _row_type(kind: Any, index: Any) -> Any:
+    return _block_type(kind.dtype, rest) if (rest := kind.shape[1:]) else kind.dtype
+
+
+def _row(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    """Row i, where i is in range, or a negative constant."""
+    (kind, whole), (array, index) = call.args, values
     index = context.cast(builder, index, whole, types.intp)
-    index = builder.srem(
-        builder.add(index, index.type(kind.shape[0])), index.type(kind.shape[0])
-    )
-    row = context.get_value_type(signature.return_type).as_pointer()
-    rows = builder.bitcast(cgutils.alloca_once_value(builder, block), row)
-    return builder.load(builder.gep(rows, [index]))
+    if isinstance(kind, BlockType):
+        index = builder.add(index, index.type(kind.shape[0]))
+        index = builder.urem(index, index.type(kind.shape[0]))
+    address = _start(context, builder, kind, array, index)
+    return _load(builder, context.get_value_type(call.return_type), address)
 
 
-def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _take(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    """A vector's entries in the order of a record's indices."""
+    block = call.args[0]
+    entries, order = (_start(context, builder, *p) for p in zip(call.args, values))
+    places = (builder.load(cgutils.gep(builder, order, k)) for k in range(block.count))
+    one = _block_type(block.dtype, (1,)).vector
+    taken = [_load(builder, one, builder.gep(entries, [place])) for place in places]
+    return lanes.joined(builder, taken)
+
+
+def _store(context: Any, builder: Any, call: Any, values: Any) -> Any:
     """`array[i] = block` or `array[:] = block`, for a contiguous array that fits."""
-    (kind, where, block), (array, index, entries) = signature.args, values
-    first = cgutils.intp_t(0)
+    (kind, where, block), (array, index, vector) = call.args, values
+    address = _start(context, builder, kind, array)
     if isinstance(where, types.Integer):
         index = context.cast(builder, index, where, types.intp)
-        first = builder.mul(index, first.type(block.count))
-    places = _Code(context, builder, block.dtype).places(
-        kind, array, first, block.count
-    )
-    for entry, place in zip(cgutils.unpack_tuple(builder, entries), places):
-        builder.store(entry, place)
+        address = builder.gep(address, [builder.mul(index, index.type(block.count))])
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=8)
     return context.get_dummy_value()
 
 
+_ONE, _TWO, _KEPT = (BlockType,), (BlockType, BlockType), types.NestedArray
+_MIXED = _TWO, (BlockType, types.Number), (types.Number, BlockType)
+_entrywise(operator.add, lambda to, a, b: to.fadd(a, b, flags=FUSED), *_MIXED)
+_entrywise(operator.sub, lambda to, a, b: to.fsub(a, b, flags=FUSED), *_MIXED)
+_entrywise(operator.truediv, lambda to, a, b: to.fdiv(a, b), *_MIXED)
+_entrywise(
+    operator.mul,
+    lambda to, a, b: to.fmul(a, b, flags=FUSED),
+    *_MIXED,
+    complex=lanes.complex_product,
+)
+for _abs in (abs, "abs"):
+    _entrywise(_abs, lambda to, a: lanes.llvm(to, "fabs", a.type, a), _ONE)
+_entrywise("maximum", lanes.maximum, _TWO)
+_entrywise("array", lambda to, a: a, (types.BaseTuple,), (_KEPT,))
+_operation("vdot", _vdot, _TWO)
+_operation(
+    "transpose",
+    lambda to, result, a: Lanes(a.vector, a.places.T).picked(to, result.shape),
+    (types.BaseTuple,),
+)
+_define(operator.matmul, _product_type, _product, _TWO, (BlockType, _KEPT))
 _define(operator.getitem, _row_type, _row, (BlockType, types.Integer))
+_define("take", lambda block, order: block, _take, (BlockType, _KEPT))
+_define("row", _row_type, _row, (_KEPT, types.Integer))
 _define(
     operator.setitem,
     lambda *kinds: types.none,
     _store,
-    (types.Array, types.Integer, BlockType),
-    (types.Array, types.SliceType, BlockType),
+    *((types.Array, where, BlockType) for where in (types.Integer, types.SliceType)),
 )
-_define(
-    len,
-    lambda block: types.intp,
-    lambda c, b, s, v: cgutils.intp_t(s.args[0].shape[0]),
-    _ONE,
-)
+for _f, _of in [(len, lambda kind: kind.shape[0]), ("size", len)]:
+    _define(
+        _f,
+        lambda block: types.intp,
+        lambda context, to, call, values, of=_of: cgutils.intp_t(of(call.args[0])),
+        _ONE,
+    )
 
 
-@infer_getattr
-class _Parts(AttributeTemplate):
+@templates.infer_getattr
+class _Parts(templates.AttributeTemplate):
     key = BlockType
 
     def generic_resolve(self, block: BlockType, name: str) -> Any:  # type: ignore[override]
-        is_part = name in ("real", "imag") and block.dtype == types.complex128
-        return _block_type(types.float64, block.shape) if is_part else None
+        return _block_type(REAL, block.shape) if name in ("real", "imag") else None
 
 
 @lower_getattr_generic(BlockType)
 def _part(context: Any, builder: Any, kind: BlockType, block: Any, name: str) -> Any:
-    entries = cgutils.unpack_tuple(builder, block)
-    parts = [builder.extract_value(z, int(name == "imag")) for z in entries]
-    return cgutils.pack_array(builder, parts)
+    places = lanes.in_order(block, kind.shape).places
+    return lanes.shuffled(builder, block, getattr(places, name))

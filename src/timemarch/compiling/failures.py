@@ -23,18 +23,23 @@ def _reason(error: Exception) -> str:
     return textwrap.shorten(reason, 240)
 
 
+def refusal(what: str, error: Exception) -> CompilationError:
+    """Numba's pages of errors, shortened to what the user needs."""
+    return CompilationError(
+        f"Numba cannot compile {what}: {_reason(error)}\n"
+        "Keep to numbers, arrays, tuples, math and NumPy, and pass parameters "
+        "through args; or leave compiled=True out."
+    )
+
+
 def explained(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `function`, and shorten Numba's pages of errors to what the user needs."""
+    """Call `function`, which may compile, and lay a failure at the door of `what`."""
     collecting = gc.isenabled()
     gc.disable()  # collecting garbage would take a tenth of the time of compiling
     try:
         return function(*arguments)
     except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
-        raise CompilationError(
-            f"Numba cannot compile {what}: {_reason(error)}\n"
-            "Keep to numbers, arrays, tuples, math and NumPy, and pass parameters "
-            "through args; or leave compiled=True out."
-        ) from None
+        raise refusal(what, error) from None
     finally:
         if collecting:
             gc.enable()

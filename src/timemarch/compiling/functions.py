@@ -12,6 +12,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from timemarch.compiling import integers, small_arrays
+from timemarch.compiling.calls import Bound
 from timemarch.compiling.rewriting import rewritten
 from timemarch.core.errors import CompilationError
 
@@ -84,6 +85,9 @@ def _jit(function: FunctionType, role: str, callers: tuple[Any, ...] = ()) -> An
         is_helper = isinstance(value, FunctionType) and not hasattr(value, "overloaded")
         if is_helper and (value.__module__ or "").partition(".")[0] not in _LIBRARIES:
             value = jit(value, "inner", (*callers, function))
+            if not is_users:  # our own calls have no keywords, which Bound lacks
+                values.append(value)
+                return Bound(value, value.py_func.__defaults__ or (), 0)
         values.append(value)
         return value
 
@@ -97,6 +101,7 @@ def _jit(function: FunctionType, role: str, callers: tuple[Any, ...] = ()) -> An
         options: Any = {"error_model": "numpy", "forceinline": True}
         options["boundscheck"] = is_users
         options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": role != "entry"}
+        options["no_rewrites"] = hasattr(function, "as_written")
         if getattr(function, "may_fuse", False):
             options["fastmath"] = {"contract"}  # a * b + c as one instruction
         _COMPILED[key] = numba.njit(plain, **options), [code, *values]

@@ -27,30 +27,33 @@ from timemarch.ode.sparse import rebuilt
 
 MOST_STATES = 32  # every operation is written out for each state
 ROOT_EPS = EPS**0.5
+row = NUMPY.row  # of a record's matrix, as a block
 Operations = namedtuple("Operations", "mass linearize factor real pair")
 
 
 def _decompose(shift: Any, room: Any, lu: Any) -> None:
-    """Factor shift M - J with partial pivoting, and invert the pivots."""
-    a, n = lu.a, len(lu.x)
-    for i in range(n):
-        for j in range(n):
-            a[i, j] = shift * room.M_transposed[j, i] - room.J[i, j]
+    """Gauss–Jordan elimination of shift M - J, whose columns become the multipliers.
+
+    Each operation takes a whole column. Rows stay in place: `order` lists the pivots'.
+    """
+    columns, order, n = lu.columns, lu.order, len(lu.order)
+    for j in range(n):
+        columns[j] = shift * row(room.M_transposed, j) - row(room.J_transposed, j)
     for k in range(n):
-        pivot, size = k, 0.0
+        column, best, size = row(columns, k), k, 0.0
         for i in range(k, n):
-            candidate = abs(a[i, k].real) + abs(a[i, k].imag)
-            if candidate > size:
-                pivot, size = i, candidate
-        lu.pivots[k] = pivot
-        for j in range(k, n):
-            a[k, j], a[pivot, j] = a[pivot, j], a[k, j]
-        unit = a[k, k] * (1 / size)  # complex division would raise at zero
-        a[k, k] = unit.conjugate() * (1 / (size * (unit * unit.conjugate()).real))
-        for i in range(k + 1, n):
-            a[i, k] = factor = a[i, k] * a[k, k]
-            for j in range(k + 1, n):
-                a[i, j] -= factor * a[k, j]
+            entry = column[order[i]]
+            if abs(entry.real) + abs(entry.imag) > size:
+                best, size = i, abs(entry.real) + abs(entry.imag)
+        pivot = order[best]
+        order[best], order[k] = order[k], pivot
+        unit = column[pivot] * (1 / size)  # complex division would raise at zero
+        inverse = unit.conjugate() * (1 / (size * (unit * unit.conjugate()).real))
+        columns[k, pivot], lu.inverses[k] = 0, inverse
+        columns[k] = multipliers = inverse * row(columns, k)
+        for j in range(k + 1, n):
+            column = row(columns, j)
+            columns[j] = column - column[pivot] * multipliers
 
 
 def _factor(h: float, room: Any, real: Any, pair: Any, counts: Array) -> None:
@@ -60,18 +63,9 @@ def _factor(h: float, room: Any, real: Any, pair: Any, counts: Array) -> None:
 
 
 def _substitute(right: Array, lu: Any) -> Array:
-    a, x, n = lu.a, lu.x, len(right)
-    x[:] = right
-    for k in range(n):
-        top = x[lu.pivots[k]]
-        x[lu.pivots[k]], x[k] = x[k], top
-        for i in range(k + 1, n):
-            x[i] -= a[i, k] * top
-    for k in range(n - 1, -1, -1):
-        x[k] = top = x[k] * a[k, k]
-        for i in range(k):
-            x[i] -= a[i, k] * top
-    return np.array(x)
+    for k in range(len(right)):
+        right = right - right[lu.order[k]] * row(lu.columns, k)
+    return np.take(right, lu.order) * np.array(lu.inverses)
 
 
 def _unchanged(rows: Array) -> Array:
@@ -86,33 +80,27 @@ def _difference(
     t: float, y: Array, slope: Array, f: Rhs, room: Any, counts: Array
 ) -> None:
     """Nudge each state by its own size, and boldly if rounding swallows the effect."""
-    J, moved, n = room.J, room.moved, len(y)
+    J, moved, floor, n = room.J_transposed, room.moved, room.floor, len(y)
     counts[0] += 1
-    moved[:] = y
-    for i in range(n):
-        room.floor[i] = 0.0
+    moved[:], worst = y, np.inf
     for attempt in range(2):
+        terms, largest = abs(slope) + 1e-300, 0.0 * y
         for j in range(n):
             old = moved[j]
-            small = nudge = ROOT_EPS * max(abs(old), room.atol[j])
-            if attempt:
-                nudge, worst = max(1e3 * small, room.atol[j]), 0.0
-                for i in range(n):
-                    worst = max(worst, room.floor[i])
-                if small >= worst:
-                    continue
-            moved[j] = old + nudge
-            rise, nudge = f(t, np.array(moved)) - slope, moved[j] - old
+            small = ROOT_EPS * max(abs(old), room.atol[j])
+            if attempt and small >= worst:
+                continue
+            moved[j] = old + (max(1e3 * small, room.atol[j]) if attempt else small)
+            column = (f(t, np.array(moved)) - slope) / (moved[j] - old)
             moved[j] = old
             for i in range(n):
-                if attempt == 0 or small < room.floor[i]:
-                    J[i, j] = rise[i] / nudge
-        for i in range(n):  # the least nudge that this row's rounding leaves visible
-            terms, largest = abs(slope[i]), 0.0
-            for j in range(n):
-                terms += abs(J[i, j] * moved[j])
-                largest = max(largest, abs(J[i, j]))
-            room.floor[i] = 1e5 * EPS * terms / largest if largest else np.inf
+                if attempt == 0 or small < floor[i]:
+                    J[j, i] = column[i]
+            terms, largest = terms + abs(column * old), np.maximum(largest, abs(column))
+        # The least nudge that each row's rounding leaves visible.
+        floor[:], worst = 1e5 * EPS * terms / largest, 0.0
+        for least in floor:
+            worst = max(worst, least)
 
 
 def _call(
@@ -126,8 +114,8 @@ def _call(
         if len(J[i]) != n:
             raise ValueError("jac must have a column for each state")
         for j in range(n):
-            room.J[i, j] = J[i][j]
-            total += abs(room.J[i, j])
+            room.J_transposed[j, i] = entry = J[i][j]
+            total += abs(entry)
     if total < np.inf:
         counts[0] += 1
     else:
@@ -156,15 +144,16 @@ _LOOPS = _on_blocks([_decompose, _factor, _substitute, _times_mass, _difference,
 def _records(n: int) -> list[Any]:
     """Records with arrays inside, whose shapes compiled code then knows."""
     vectors = [(name, float, (n,)) for name in ("moved", "atol", "floor")]
-    room = [("J", float, (n, n)), ("M_transposed", float, (n, n)), *vectors]
+    room = [("J_transposed", float, (n, n)), ("M_transposed", float, (n, n)), *vectors]
     real, pair = (
-        [("a", kind, (n, n)), ("x", kind, (n,)), ("pivots", np.intp, (n,))]
+        [("columns", kind, (n, n)), ("inverses", kind, (n,)), ("order", np.intp, (n,))]
         for kind in (float, complex)
     )
     numbers = dataclasses.fields(radau.Memory)[1:]
     memory = [*((f.name, f.type) for f in numbers), ("Z", float, (3, n))]
     made = [np.zeros(1, np.dtype(x, align=True)) for x in (room, real, pair, memory)]
     made[0]["M_transposed"] = np.eye(n)
+    made[1]["order"] = made[2]["order"] = range(n)
     for field in numbers:
         made[3][field.name] = field.default
     return made
@@ -192,7 +181,8 @@ def parts(M: Any, jacobian: Jacobian, counts: Array, atol: Array) -> tuple[Any, 
         jac = given.matrix(Given("jac", jacobian.given, rhs.args), rhs.ledger)
         linearize = partial(_LOOPS[_call], jac=jac, otherwise=linearize, **shared)
     elif jacobian.given is not None:
-        room["J"], linearize = jacobian.given, partial(_keep, counts=counts)
+        room["J_transposed"] = jacobian.given.T
+        linearize = partial(_keep, counts=counts)
     operations = (
         _unchanged if M is None else partial(_LOOPS[_times_mass], room=room),
         linearize,

@@ -1,0 +1,174 @@
+"""`functools.partial` for compiled code.
+
+A printed algorithm calls `f(t, y)` and knows nothing of parameters. `Bound` carries
+them along as run-time values, so that changing one compiles nothing.
+"""
+
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numba import typeof, types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.core.imputils import lower_constant
+from numba.core.typing import signature
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+
+from timemarch.compiling.failures import refusal
+
+# A caller optimizes all that it copies in once more. Longer code is called by address.
+MOST_LINES_COPIED = 500
+
+
+class Bound:
+    """Compiled code calls it as `function` with `values`, its arguments at `position`.
+
+    Attributes:
+        kind: Equal for two that share their compiled code.
+    """
+
+    def __init__(self, function: Any, values: tuple[Any, ...], position: int) -> None:
+        self.function, self.values, self.position = function, values, position
+        self.kind = (function, position, *map(_kind, values))
+        # Numba looks here. Asked for later, it would drop a Ctrl-C that came meanwhile.
+        self._numba_type_ = _TYPES.get(self.kind) or self._new_type()
+
+    def _new_type(self) -> "BoundType":
+        try:
+            parts = typeof(self.function), typeof(self.values), self.position
+        except (ValueError, TypingError) as error:
+            raise refusal("a parameter", error) from None
+        return _TYPES.setdefault(self.kind, BoundType(*parts))
+
+
+_TYPES: dict[Hashable, "BoundType"] = {}
+
+
+def _kind(value: Any) -> Any:
+    """What decides a value's Numba type, found more quickly than Numba finds it."""
+    kind = type(value)
+    if kind is float or (kind is int and abs(value) < 2**63):
+        return kind
+    if kind is Bound:
+        return value.kind
+    if kind is np.ndarray or kind is np.void:
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return kind, *map(_kind, value)
+    try:
+        return typeof(value)
+    except (ValueError, TypingError):  # it has none, which `_new_type` explains
+        return kind
+
+
+class BoundType(types.Callable):
+    """Numba's type for a `Bound`. In memory it is the address of the values."""
+
+    def __init__(self, function: Any, values: Any, position: int) -> None:
+        self.function, self.values, self.position = function, values, position
+        super().__init__(f"bound({function}, {values}, {position})")
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.function, self.values, self.position
+
+    def spliced(self, values: Any, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        """All the arguments of a call. Those given displace the first defaults."""
+        count = self.function.dispatcher.py_func.__code__.co_argcount
+        displaced = max(0, len(values) + len(arguments) - count)
+        rest = tuple(values)[self.position + displaced :]
+        return (*tuple(values)[: self.position], *arguments, *rest)
+
+    def inner_signature(self, context: Any, arguments: Sequence[Any]) -> Any:
+        every = self.spliced(self.values, arguments)
+        return self.function.get_call_type(context, every, {})
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        inner = self.inner_signature(context, [types.unliteral(arg) for arg in args])
+        own = inner.args[self.position : self.position + len(args)]
+        return None if kws else signature(inner.return_type, *own, recvr=self)
+
+    def get_call_signatures(self) -> tuple[list[Any], bool]:
+        return [], True
+
+    def get_impl_key(self, sig: Any) -> type:
+        return BoundType
+
+
+register_model(BoundType)(models.OpaqueModel)
+
+
+def _stored(builder: Any, values: Any) -> Any:
+    return builder.bitcast(
+        cgutils.alloca_once_value(builder, values), cgutils.voidptr_t
+    )
+
+
+@unbox(BoundType)
+def _unbox(bound_type: BoundType, bound: Any, c: Any) -> NativeValue:
+    values = c.pyapi.object_getattr_string(bound, "values")
+    native = c.unbox(bound_type.values, values)
+    c.pyapi.decref(values)
+
+    def release() -> None:
+        if native.cleanup is not None:
+            native.cleanup()
+        c.context.nrt.decref(c.builder, bound_type.values, native.value)
+
+    return NativeValue(_stored(c.builder, native.value), native.is_error, release)
+
+
+@lower_constant(BoundType)
+def _constant(context: Any, builder: Any, bound_type: BoundType, bound: Bound) -> Any:
+    values = context.get_constant_generic(builder, bound_type.values, bound.values)
+    return _stored(builder, values)
+
+
+def _borrowed(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
+    """`value` with its arrays marked as owned elsewhere, so that none is counted.
+
+    Counting is atomic, and takes longer than the arithmetic of a small system.
+    """
+    if isinstance(numba_type, types.Array):
+        array = context.make_array(numba_type)(context, builder, value=value)
+        array.meminfo = cgutils.get_null_value(array.meminfo.type)
+        return array._getvalue()
+    if isinstance(numba_type, types.BaseTuple):
+        parts: Any = numba_type
+        items = zip(parts, cgutils.unpack_tuple(builder, value, len(parts)))
+        borrowed = [_borrowed(context, builder, *item) for item in items]
+        return context.make_tuple(builder, numba_type, borrowed)
+    return value
+
+
+@lower_builtin(BoundType, BoundType, types.VarArg(types.Any))
+def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    bound_type, *own_types = sig.args
+    place = context.get_value_type(bound_type.values).as_pointer()
+    stored = builder.load(builder.bitcast(args[0], place))
+    borrowed = _borrowed(context, builder, bound_type.values, stored)
+    values = cgutils.unpack_tuple(builder, borrowed, len(bound_type.values))
+    inner = bound_type.inner_signature(context.typing_context, own_types)
+    given = bound_type.spliced(bound_type.values, own_types)
+    every = bound_type.spliced(values, args[1:])
+    cast = [context.cast(builder, *triple) for triple in zip(every, given, inner.args)]
+    version = bound_type.function.dispatcher.overloads[inner.args]
+    if _lines(version.library) <= MOST_LINES_COPIED or isinstance(
+        inner.return_type, types.Optional
+    ):
+        return context.get_function(bound_type.function, inner)(builder, cast)
+    convention, result = context.call_conv, inner.return_type
+    address = version.library.get_pointer_to_function(version.fndesc.llvm_func_name)
+    form = convention.get_function_type(result, inner.args).as_pointer()
+    callee = builder.inttoptr(cgutils.intp_t(address), form)
+    status, value = convention.call_function(builder, callee, result, inner.args, cast)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return value
+
+
+@functools.cache
+def _lines(library: Any) -> int:
+    return library.get_llvm_str().count("\n")
