@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections import namedtuple
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -18,9 +18,7 @@ from timemarch.core.errors import CompilationError
 
 def compiled_loop(loop: Any, functions: Sequence[Any]) -> Any:
     """`loop`, compiled, with `functions` as its first arguments."""
-    bound = [
-        _bind_once(f) if is_constant(f) else run_time_value(f, False) for f in functions
-    ]
+    bound = [run_time_value(f, False) for f in functions]
     return functools.partial(explained, "the method", jit(loop), *bound)
 
 
@@ -70,28 +68,33 @@ def _parameters(compiled: Any) -> tuple[list[str], dict[str, Any]]:
 
 
 @functools.cache
-def _record(names: tuple[str, ...]) -> Any:
-    return namedtuple("Fields", names, rename=True)  # Numba has no private fields
+def _record(kind: type) -> tuple[Any, list[str]]:
+    # A field that is left out of comparisons, such as a name, is not a parameter.
+    names = [field.name for field in dataclasses.fields(kind) if field.compare]
+    return namedtuple("Fields", names, rename=True), names  # Numba has no private ones
 
 
-@functools.singledispatch
+# The forms of further types, which `given` adds.
+FORMS: dict[type, Callable[[Any], Bound]] = {}
+
+
 def run_time_value(value: Any, floats: bool) -> Any:
     """`value` in a form that Numba takes as an argument."""
-    if type(value) in (Bound, float) or (type(value) is np.ndarray and not floats):
+    kind = type(value)
+    if kind is float or kind is Bound or (kind is np.ndarray and not floats):
         return value
-    if isinstance(value, FunctionType | MethodType | functools.partial):
-        return bind(value)
-    if dataclasses.is_dataclass(type(value)):
-        # A field that is left out of comparisons, such as a name, is not a parameter.
-        names = tuple(f.name for f in dataclasses.fields(value) if f.compare)
-        return _record(names)(
-            *(run_time_value(getattr(value, n), floats) for n in names)
-        )
-    if type(value) is tuple:
+    if kind in FORMS:
+        return FORMS[kind](value)
+    if isinstance(value, (FunctionType, MethodType, functools.partial)):
+        return _bind_once(value) if is_constant(value) else bind(value)
+    if dataclasses.is_dataclass(kind):
+        record, names = _record(kind)
+        return record(*[run_time_value(getattr(value, n), floats) for n in names])
+    if kind is tuple:
         return tuple(run_time_value(item, floats) for item in value)
     if isinstance(value, list):
         value = np.array(value)
     if floats and isinstance(value, np.ndarray) and value.dtype.kind in "iu":
         return value.astype(float)
-    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    is_whole = isinstance(value, (int, np.integer)) and kind is not bool
     return float(value) if floats and is_whole else value

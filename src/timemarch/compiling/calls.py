@@ -23,24 +23,20 @@ MOST_LINES_COPIED = 500
 
 
 class Bound:
-    """Compiled code calls it as `function` with `values`, its arguments at `position`.
-
-    Attributes:
-        kind: Equal for two that share their compiled code.
-    """
+    """Compiled code calls `function` with `values`, and arguments at `position`."""
 
     def __init__(self, function: Any, values: tuple[Any, ...], position: int) -> None:
         self.function, self.values, self.position = function, values, position
-        self.kind = (function, position, *map(_kind, values))
+        kind = (function, position, *map(_kind, values))
         # Numba looks here. Asked for later, it would drop a Ctrl-C that came meanwhile.
-        self._numba_type_ = _TYPES.get(self.kind) or self._new_type()
+        self._numba_type_ = _TYPES.get(kind) or self._new_type(kind)
 
-    def _new_type(self) -> "BoundType":
+    def _new_type(self, kind: Hashable) -> "BoundType":
         try:
             parts = typeof(self.function), typeof(self.values), self.position
         except (ValueError, TypingError) as error:
             raise refusal("a parameter", error) from None
-        return _TYPES.setdefault(self.kind, BoundType(*parts))
+        return _TYPES.setdefault(kind, BoundType(*parts))
 
 
 _TYPES: dict[Hashable, "BoundType"] = {}
@@ -52,7 +48,7 @@ def _kind(value: Any) -> Any:
     if kind is float or (kind is int and abs(value) < 2**63):
         return kind
     if kind is Bound:
-        return value.kind
+        return id(value._numba_type_)
     if kind is np.ndarray or kind is np.void:
         return value.dtype, value.ndim, value.flags.num
     if isinstance(value, tuple):

@@ -1,6 +1,5 @@
 """Compiles a plain function together with the plain functions that it calls."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Hashable
@@ -19,6 +18,7 @@ from timemarch.core.errors import CompilationError
 # The values are kept beside each dispatcher so that their ids cannot be reused.
 _COMPILED: dict[Hashable, tuple[Any, list[Any]]] = {}
 _LIBRARIES = ("math", "numpy", "numba", "scipy")
+_NUMBERS_AND_TEXT = int, float, complex, str, np.generic
 _REPLACEMENTS = small_arrays.REPLACEMENTS | integers.REPLACEMENTS
 
 
@@ -81,22 +81,25 @@ def _without_keyword_only(function: FunctionType, code: CodeType) -> None:
 
 
 def _jit(function: FunctionType, role: str, callers: tuple[Any, ...] = ()) -> Any:
-    def prepared(value: Any) -> Any:
-        is_helper = isinstance(value, FunctionType) and not hasattr(value, "overloaded")
-        if is_helper and (value.__module__ or "").partition(".")[0] not in _LIBRARIES:
-            value = jit(value, "inner", (*callers, function))
-            if not is_users:  # our own calls have no keywords, which Bound lacks
-                values.append(value)
-                return Bound(value, value.py_func.__defaults__ or (), 0)
-        values.append(value)
-        return value
+    def compiled(value: Any) -> Any:
+        return jit(value, "inner", (*callers, function)) if _is_helper(value) else value
 
-    code, is_users = function.__code__, not _is_ours(function)
-    values = [function.__defaults__, *(function.__kwdefaults__ or {}).values()]
-    plain, names = twin(function, code, prepared, **_REPLACEMENTS), _names_in(code)
+    def bound(value: Any) -> Any:
+        """Our own calls have no keywords, so they can go by address where that pays."""
+        if not _is_helper(value):
+            return value
+        return Bound(compiled(value), compiled(value).py_func.__defaults__ or (), 0)
+
+    code, scope = function.__code__, function.__globals__
+    names, cells = _names_in(code), function.__closure__ or ()
+    values = [compiled(scope[name]) for name in names if name in scope]
+    values += [compiled(cell.cell_contents) for cell in cells]
+    values += [function.__defaults__, *(function.__kwdefaults__ or {}).values()]
     # By identity: a code object's own hash changes under a profiler.
-    key = (id(code), role, tuple(fingerprint(value, names) for value in values))
-    if key not in _COMPILED:
+    key = (id(code), role, *[fingerprint(value, names) for value in values])
+    if (found := _COMPILED.get(key)) is None:
+        is_users = not _is_ours(function)
+        plain = twin(function, code, compiled if is_users else bound, **_REPLACEMENTS)
         _without_keyword_only(plain, rewritten(function, role == "slope", is_users))
         options: Any = {"error_model": "numpy", "forceinline": True}
         options["boundscheck"] = is_users
@@ -104,11 +107,17 @@ def _jit(function: FunctionType, role: str, callers: tuple[Any, ...] = ()) -> An
         options["no_rewrites"] = hasattr(function, "as_written")
         if getattr(function, "may_fuse", False):
             options["fastmath"] = {"contract"}  # a * b + c as one instruction
-        _COMPILED[key] = numba.njit(plain, **options), [code, *values]
-    return _COMPILED[key][0]
+        found = _COMPILED[key] = numba.njit(plain, **options), [code, *values]
+    return found[0]
 
 
 _jit_once = functools.cache(_jit)
+
+
+def _is_helper(value: Any) -> bool:
+    if type(value) is not FunctionType or hasattr(value, "overloaded"):
+        return False
+    return (value.__module__ or "").partition(".")[0] not in _LIBRARIES
 
 
 @functools.lru_cache(maxsize=1024)
@@ -121,16 +130,16 @@ def fingerprint(value: Any, attributes: tuple[str, ...] = ()) -> Any:
     """Equal for values that compile alike. Of a module, its `attributes` count."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, _NUMBERS_AND_TEXT):
+        return type(value), repr(value)
     if isinstance(value, tuple):
         return type(value), *map(fingerprint, value)
-    if isinstance(value, int | float | complex | str | np.generic):
-        return type(value), repr(value)
     if isinstance(value, ModuleType) and value.__name__.split(".")[0] not in _LIBRARIES:
         return id(value), *(
             fingerprint(vars(value)[name], tuple(n for n in attributes if n != name))
             for name in attributes
             if name in vars(value)
         )
-    if dataclasses.is_dataclass(type(value)):
-        return fingerprint(tuple(getattr(value, n) for n in value.__dataclass_fields__))
+    if fields := getattr(type(value), "__dataclass_fields__", None):
+        return (*[fingerprint(getattr(value, name)) for name in fields],)
     return id(value)

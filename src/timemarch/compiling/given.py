@@ -12,9 +12,11 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, overload
 
 from timemarch.compiling import integers
-from timemarch.compiling.binding import Bound, bind, run_time_value
+from timemarch.compiling.binding import FORMS, bind
 from timemarch.compiling.blocks import NUMPY, BlockType
+from timemarch.compiling.calls import Bound
 from timemarch.compiling.failures import explained
+from timemarch.compiling.functions import jit_inner
 from timemarch.core.errors import CompilationError
 from timemarch.core.rhs import Given, RightHandSide
 from timemarch.core.source import define
@@ -38,38 +40,38 @@ def _typed(given: Given, role: str, inputs: Any = TIME_AND_STATE) -> tuple[Bound
 
 def _result_type(name: str, f: Bound, inputs: Any) -> Any:
     """The type that `f` returns, or the message of its failure."""
-
-    def compiled() -> Any:
-        call = f._numba_type_.inner_signature(cpu_target.typing_context, inputs)
-        if integers.has_unchecked_power(f.function):
-            raise TypingError(f"it has a power of whole numbers. {integers.ADVICE}.")
-        return call.return_type
-
-    if (key := (f.kind, name, len(inputs))) not in _RESULTS:
+    if (found := _RESULTS.get(key := (id(f._numba_type_), name, len(inputs)))) is None:
         try:
-            _RESULTS[key] = explained(name, compiled)
+            found = explained(name, _compiled_alone, f, inputs)
         except CompilationError as error:
-            _RESULTS[key] = str(error)
-    return _RESULTS[key]
+            found = str(error)
+    return _RESULTS.setdefault(key, found)
+
+
+def _compiled_alone(f: Bound, inputs: Any) -> Any:
+    call = f._numba_type_.inner_signature(cpu_target.typing_context, inputs)
+    if integers.has_unchecked_power(f.function):
+        raise TypingError(f"it has a power of whole numbers. {integers.ADVICE}.")
+    return call.return_type
 
 
 _RESULTS: dict[Any, Any] = {}
 
 
-@run_time_value.register
-def _right_hand_side(rhs: RightHandSide, floats: bool) -> Bound:
+def _right_hand_side(rhs: RightHandSide) -> Bound:
     """For arrays or tuples. It shares the count and the time window of `rhs`."""
-    f: Any = _typed(rhs, "slope")[0]
-    f = partial(_evaluate, f=f, ledger=rhs.ledger)
-    if rhs.remember:
-        rhs.ledger[3], last = rhs.last_call()
-        f = partial(_unless_repeated, f=f, ledger=rhs.ledger, last=last)
-    return bind(f)
+    f = Bound(jit_inner(_evaluate), (_typed(rhs, "slope")[0], rhs.ledger), 0)
+    if not rhs.remember:
+        return f
+    rhs.ledger[3], last = rhs.last_call()
+    return bind(partial(_unless_repeated, f=f, ledger=rhs.ledger, last=last))
 
 
-@run_time_value.register
-def _component(component: Given, floats: bool) -> Bound:
+def _component(component: Given) -> Bound:
     return _typed(component, "inner", (*TIME_AND_STATE, types.int64))[0]
+
+
+FORMS.update({RightHandSide: _right_hand_side, Given: _component})
 
 
 def number(event: Given) -> Bound:

@@ -154,13 +154,15 @@ class _Tape:
 
 def _key(value: Any, functions: list[RightHandSide]) -> Hashable:
     """What decides the lines. It also lists the `functions`, in the tape's order."""
+    if isinstance(value, FunctionType):
+        return jit_inner(value)
+    if isinstance(value, partial):
+        parts = value.func, *value.args, *value.keywords.values()
+        return *value.keywords, *[_key(part, functions) for part in parts]
     if isinstance(value, RightHandSide):
         functions.append(value)
         return "f", len(value.y0)
-    if isinstance(value, partial):
-        parts = value.func, *value.args, *value.keywords.values()
-        return *value.keywords, *(_key(part, functions) for part in parts)
-    return jit_inner(value) if isinstance(value, FunctionType) else fingerprint(value)
+    return fingerprint(value)
 
 
 def _written(function: Any, inputs: dict[str, int], shape: Any) -> Any:
@@ -182,19 +184,21 @@ def _written(function: Any, inputs: dict[str, int], shape: Any) -> Any:
         return None
     names = [*inputs, *(f"f{i + 1}" for i in range(tape.functions))]
     body = [f"{name} = {code}" for code, name in tape.lines.items()]
-    return define(f"unrolled({', '.join(names)})", [*body, f"return {returned}"])
+    lines = define(f"unrolled({', '.join(names)})", [*body, f"return {returned}"])
+    vars(lines)["may_fuse"] = True
+    return lines
 
 
 def step_and_norm(step: Any, norm: Any, n: int, stages: int) -> tuple[Any, Any] | None:
     """An adaptive step and its norm, if any, for tuples of `n` numbers; or None."""
     functions: list[RightHandSide] = []
     key = _key(step, functions), _key(norm, []), n, stages
-    if key not in _WRITTEN and n <= MOST_STATES:
+    if (found := _WRITTEN.get(key)) is None and n <= MOST_STATES:
         of_step = {"f": n, "t": 0, "y": n, "h": 0, "slope": n}
         of_norm = {"error": n, "y": n, "y_new": n, "rtol": 0, "atol": n}
         lines = _written(step, of_step, ((n,), (n,), (stages, n)))
-        _WRITTEN[key] = lines, lines and norm and _written(norm, of_norm, ())
-    step_lines, norm_lines = _WRITTEN.get(key, (None, None))
+        found = _WRITTEN[key] = lines, lines and norm and _written(norm, of_norm, ())
+    step_lines, norm_lines = found or (None, None)
     if step_lines is None or (norm and norm_lines is None):
         return None
     named = {f"f{i + 1}": f for i, f in enumerate(functions)}

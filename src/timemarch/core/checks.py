@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -156,10 +156,12 @@ def output_times(t_eval: Any, t0: float, t1: float) -> Array | None:
     if t_eval is None:
         return None
     times = numbers("t_eval", t_eval)
+    if not len(times):
+        return times
     rising = times if t1 >= t0 else times[::-1]
     in_order = len(times) < 2 or not (rising[1:] < rising[:-1]).any()
     low, high, slack = min(t0, t1), max(t0, t1), rounding_slack(t0, t1)
-    if not len(times) or (in_order and low <= rising[0] and rising[-1] <= high):
+    if in_order and low <= rising[0] and rising[-1] <= high:
         return times
     outside = times[(times < low - slack) | (times > high + slack)]
     if outside.size:
@@ -197,6 +199,8 @@ def tolerances(rtol: Any, atol: Any, size: int) -> tuple[float, Array]:
             f"rtol = {relative:g} is beyond double precision; "
             f"the smallest is {SMALLEST_RTOL:.2g}"
         )
+    if type(atol) is float and 1e-300 <= atol < math.inf:
+        return relative, np.array([atol]).repeat(size)
     absolute = per_state("atol", atol, size)
     if absolute.min() < 0:
         raise ValueError("atol must not be negative")
@@ -215,9 +219,11 @@ def extra_arguments(args: Any) -> tuple[Any, ...]:
 
 def parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
     """The names that a call of `function` can still give values to."""
-    if type(function) is FunctionType and not vars(function):
-        code = function.__code__  # far quicker than inspect, for solvers that restart
-        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    is_method = type(function) is MethodType
+    plain = function.__func__ if is_method else function  # type: ignore[attr-defined]
+    if type(plain) is FunctionType and not vars(plain):
+        code = plain.__code__  # inspect would take as long as a short compiled run
+        return code.co_varnames[is_method : code.co_argcount + code.co_kwonlyargcount]
     return tuple(inspect.signature(function).parameters)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,8 @@ class Steps:
         rejected: The start and size of each step that was tried in vain on the way.
     """
 
+    __slots__ = "_coefficients", "rejected", "t", "y"
+
     def __init__(
         self,
         t: Array,
@@ -45,15 +47,13 @@ class Steps:
         rejected: Array = NO_REJECTIONS,
     ) -> None:
         self.t, self.y, self.rejected = t, y, rejected
-        vars(self)["_later" if callable(coefficients) else "coefficients"] = (
-            coefficients
-        )
+        self._coefficients = coefficients
 
-    @cached_property
+    @property
     def coefficients(self) -> Array:
-        coefficients = vars(self)["_later"]()
-        del vars(self)["_later"]
-        return coefficients
+        if callable(self._coefficients):
+            self._coefficients = self._coefficients()
+        return self._coefficients
 
     def __reduce__(self) -> tuple[type, tuple[Array, ...]]:
         return Steps, (self.t, self.y, self.coefficients, self.rejected)
@@ -112,7 +112,7 @@ class Steps:
         t = np.concatenate([blocks[0].t[:1], *(block.t[1:] for block in blocks)])
         y = np.concatenate([blocks[0].y[:1], *(block.y[1:] for block in blocks)])
         later = partial(_joined_coefficients, tuple(blocks))
-        return Steps(t, y, later if "_later" in vars(blocks[0]) else later())
+        return Steps(t, y, later if callable(blocks[0]._coefficients) else later())
 
 
 def _joined_coefficients(blocks: Sequence[Steps]) -> Array:

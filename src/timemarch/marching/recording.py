@@ -1,5 +1,6 @@
 """Turns the steps of a run into its result, keeping only what was asked for."""
 
+from bisect import bisect_right
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,14 @@ class Recorder:
         self._blocks: list[Steps] = []
         self._rejected = [NO_REJECTIONS]
         self._t_eval = t_eval
-        self._rising_t_eval = np.empty(0) if t_eval is None else self._sign * t_eval
-        self._outputs = np.empty((len(self._rising_t_eval), len(y0)), y0.dtype)
-        self._reached = self._count_up_to(self.t)
-        self._outputs[: self._reached] = y0
+        if t_eval is not None:
+            self._rising_t_eval = t_eval if self._sign > 0 else -t_eval
+            self._outputs = np.empty((len(t_eval), len(y0)), y0.dtype)
+            self._reached = self._count_up_to(self.t)
+            self._outputs[: self._reached] = y0
 
     def _count_up_to(self, t: float) -> int:
-        return int(self._rising_t_eval.searchsorted(self._sign * t, "right"))
+        return bisect_right(self._rising_t_eval, self._sign * t)
 
     def add(self, steps: Steps) -> None:
         """Record a block that starts where the last one ended."""
@@ -80,5 +82,6 @@ class Recorder:
 
     def _path(self) -> Steps:
         if self._blocks:
-            return Steps.join(self._blocks)
+            self._blocks = [Steps.join(self._blocks)]  # which frees the pieces
+            return self._blocks[0]
         return Steps.straight([self.t] * 2, np.array([self.y] * 2))

@@ -171,9 +171,9 @@ class Stepper(Marcher):
     def _good_steps(self, log: loops.Log) -> Iterator[Steps]:
         """Yield what the loop has logged, up to a state that is not finite."""
         logged, rejected, _ = log.tally.tolist()
-        good, finite = logged, np.isfinite(log.y[1 : logged + 1])
-        if not finite.all():
-            good = int(np.argmin(finite.all(axis=1)))
+        good, new = logged, log.y[1 : logged + 1]
+        if not abs(np.vdot(new, new)) < math.inf:  # the quickest look at them all
+            good = int(np.argmin([*np.isfinite(new).all(axis=1), False]))
         t, y, k = log.t[: good + 1], log.y[: good + 1], log.k[:good]
         if 2 * good < len(log.k):  # a view would keep the unused room alive
             t, y, k = t.copy(), y.copy(), k.copy()
