@@ -240,6 +240,13 @@ for _abs in (abs, "abs"):
 _entrywise("maximum", lanes.maximum, _TWO)
 _entrywise("array", lambda to, a: a, (types.BaseTuple,), (_KEPT,))
 _operation("vdot", _vdot, _TWO)
+_operation("max", lambda to, result, a: lanes.largest(to, a.vector), _ONE)
+_define(
+    "argmax",
+    lambda block: types.intp,
+    lambda context, to, call, values: lanes.place_of_largest(to, *values),
+    _ONE,
+)
 _operation(
     "transpose",
     lambda to, result, a: Lanes(a.vector, a.places.T).picked(to, result.shape),

@@ -18,8 +18,9 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 
 from timemarch.compiling.failures import refusal
 
-# A caller optimizes all that it copies in once more. Longer code is called by address.
-MOST_LINES_COPIED = 500
+# Code that is copied into its caller is optimized once more, while a call by address
+# has to pass every word of its arguments. Longer code than this is called.
+LINES_PER_WORD = 32
 
 
 class Bound:
@@ -150,15 +151,17 @@ def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     given = bound_type.spliced(bound_type.values, own_types)
     every = bound_type.spliced(values, args[1:])
     cast = [context.cast(builder, *triple) for triple in zip(every, given, inner.args)]
+    if not context.data_model_manager[inner.return_type].contains_nrt_meminfo():
+        # No argument can outlive this call.
+        cast = [_borrowed(context, builder, *pair) for pair in zip(inner.args, cast)]
     version = bound_type.function.dispatcher.overloads[inner.args]
-    if _lines(version.library) <= MOST_LINES_COPIED or isinstance(
-        inner.return_type, types.Optional
-    ):
-        return context.get_function(bound_type.function, inner)(builder, cast)
     convention, result = context.call_conv, inner.return_type
+    form = convention.get_function_type(result, inner.args)
+    is_short = _lines(version.library) <= LINES_PER_WORD * len(form.args)
+    if is_short or isinstance(result, types.Optional):
+        return context.get_function(bound_type.function, inner)(builder, cast)
     address = version.library.get_pointer_to_function(version.fndesc.llvm_func_name)
-    form = convention.get_function_type(result, inner.args).as_pointer()
-    callee = builder.inttoptr(cgutils.intp_t(address), form)
+    callee = builder.inttoptr(cgutils.intp_t(address), form.as_pointer())
     status, value = convention.call_function(builder, callee, result, inner.args, cast)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)

@@ -78,6 +78,19 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.or_(wins, is_nan), a, b)
 
 
+def largest(builder: Any, a: Any) -> Any:
+    return llvm(builder, "vector.reduce.fmax", a.type.element, a)
+
+
+def place_of_largest(builder: Any, a: Any) -> Any:
+    """The last lane that no other exceeds. There is one even if they are NaN."""
+    lanes = np.arange(a.type.count)
+    top = builder.insert_element(a, largest(builder, a), cgutils.int32_t(0))
+    is_top = builder.fcmp_unordered(">=", a, shuffled(builder, top, 0 * lanes))
+    numbers = builder.select(is_top, a.type([*map(float, lanes)]), a.type(None))
+    return builder.fptosi(largest(builder, numbers), cgutils.intp_t)
+
+
 def matrix_product(builder: Any, shape: Any, a: Lanes, rows: list[Lanes]) -> Any:
     """`a` times the real matrix with these `rows`."""
     total = None

@@ -36,17 +36,15 @@ def _decompose(shift: Any, room: Any, lu: Any) -> None:
 
     Each operation takes a whole column. Rows stay in place: `order` lists the pivots'.
     """
-    columns, order, n = lu.columns, lu.order, len(lu.order)
+    columns, n = lu.columns, len(lu.order)
     for j in range(n):
         columns[j] = shift * row(room.M_transposed, j) - row(room.J_transposed, j)
+        room.is_free[j] = 1.0
     for k in range(n):
-        column, best, size = row(columns, k), k, 0.0
-        for i in range(k, n):
-            entry = column[order[i]]
-            if abs(entry.real) + abs(entry.imag) > size:
-                best, size = i, abs(entry.real) + abs(entry.imag)
-        pivot = order[best]
-        order[best], order[k] = order[k], pivot
+        column = row(columns, k)
+        sizes = (abs(column.real) + abs(column.imag)) * np.array(room.is_free)
+        lu.order[k] = pivot = np.argmax(sizes)
+        size, room.is_free[pivot] = sizes[pivot], 0.0
         unit = column[pivot] * (1 / size)  # complex division would raise at zero
         inverse = unit.conjugate() * (1 / (size * (unit * unit.conjugate()).real))
         columns[k, pivot], lu.inverses[k] = 0, inverse
@@ -80,27 +78,25 @@ def _difference(
     t: float, y: Array, slope: Array, f: Rhs, room: Any, counts: Array
 ) -> None:
     """Nudge each state by its own size, and boldly if rounding swallows the effect."""
-    J, moved, floor, n = room.J_transposed, room.moved, room.floor, len(y)
+    J, moved, n = room.J_transposed, room.moved, len(y)
     counts[0] += 1
-    moved[:], worst = y, np.inf
-    for attempt in range(2):
+    moved[:], floor = y, y
+    for is_bold in range(2):
         terms, largest = abs(slope) + 1e-300, 0.0 * y
         for j in range(n):
             old = moved[j]
             small = ROOT_EPS * max(abs(old), room.atol[j])
-            if attempt and small >= worst:
+            if is_bold and small >= np.max(floor):
                 continue
-            moved[j] = old + (max(1e3 * small, room.atol[j]) if attempt else small)
+            moved[j] = old + (max(1e3 * small, room.atol[j]) if is_bold else small)
             column = (f(t, np.array(moved)) - slope) / (moved[j] - old)
             moved[j] = old
             for i in range(n):
-                if attempt == 0 or small < floor[i]:
+                if small < floor[i] or not is_bold:
                     J[j, i] = column[i]
             terms, largest = terms + abs(column * old), np.maximum(largest, abs(column))
         # The least nudge that each row's rounding leaves visible.
-        floor[:], worst = 1e5 * EPS * terms / largest, 0.0
-        for least in floor:
-            worst = max(worst, least)
+        floor = 1e5 * EPS * terms / largest
 
 
 def _call(
@@ -143,7 +139,7 @@ _LOOPS = _on_blocks([_decompose, _factor, _substitute, _times_mass, _difference,
 @functools.cache
 def _records(n: int) -> list[Any]:
     """Records with arrays inside, whose shapes compiled code then knows."""
-    vectors = [(name, float, (n,)) for name in ("moved", "atol", "floor")]
+    vectors = [(name, float, (n,)) for name in ("moved", "atol", "is_free")]
     room = [("J_transposed", float, (n, n)), ("M_transposed", float, (n, n)), *vectors]
     real, pair = (
         [("columns", kind, (n, n)), ("inverses", kind, (n,)), ("order", np.intp, (n,))]
@@ -153,7 +149,6 @@ def _records(n: int) -> list[Any]:
     memory = [*((f.name, f.type) for f in numbers), ("Z", float, (3, n))]
     made = [np.zeros(1, np.dtype(x, align=True)) for x in (room, real, pair, memory)]
     made[0]["M_transposed"] = np.eye(n)
-    made[1]["order"] = made[2]["order"] = range(n)
     for field in numbers:
         made[3][field.name] = field.default
     return made

@@ -1,6 +1,7 @@
 """What the marchers of ITTI and of Taylor's method share."""
 
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,19 @@ def starting_state(y0: Any, system: System) -> Array:
     return start
 
 
-class SeriesMarcher(Marcher):
-    """Runs a loop that takes `functions` first, and last a `Log` of polynomials."""
+def _on_floats(expand: Any, c: Array, p: Array, degree: int) -> None:
+    """A memoryview yields Python's floats, which are much quicker than NumPy's."""
+    expand(c.data, p, degree)
 
-    def __init__(self, loop: Any, *functions: Any, terms: int, compiled: bool) -> None:
-        self.loop = runnable(loop, *functions, compiled=compiled)
+
+class SeriesMarcher(Marcher):
+    """Runs a loop that takes `expand` and `rules` first, and last a `Log` of polynomials."""
+
+    def __init__(
+        self, loop: Any, expand: Any, *rules: Any, terms: int, compiled: bool
+    ) -> None:
+        expand = expand if compiled else partial(_on_floats, expand)
+        self.loop = runnable(loop, expand, *rules, compiled=compiled)
         self.terms, self.compiled, self.tally = terms, compiled, np.zeros(3, np.int64)
 
     def block(self, y: Array, room: int) -> int:

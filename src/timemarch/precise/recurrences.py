@@ -76,6 +76,11 @@ def _convolved(u: sp.Symbol, operation: Operation) -> tuple[sp.Symbol, ...]:
     return ()
 
 
+def _quotient(a: str, b: sp.Symbol) -> str:
+    """Python's own division would raise at zero."""
+    return f"numpy.float64({a}) / {b}_0"
+
+
 class _Writer:
     """In its code, u_0 is row 0 of the series u, u_i row i, u_m row j - i, u row j."""
 
@@ -93,7 +98,7 @@ class _Writer:
         for u, operation in self.operations.items():
             lines.append(f"{u}_0 = {self._value(operation)}")
             if isinstance(operation, Quotient):
-                lines.append(f"{u}_over = 1.0 / {operation.b}_0")
+                lines.append(f"{u}_over = {_quotient('1.0', operation.b)}")
         lines += [f"c[0, {k}] = {u}_0" for k, u in self.stored]
         lines.append(f"unit = c[1, {len(self.given) - 1}]")
         return lines + [f"c[1, {k}] = unit * {u}_0" for k, u in enumerate(self.slopes)]
@@ -130,7 +135,7 @@ class _Writer:
             case Product(a, b):
                 return f"{a}_0 * {b}_0"
             case Quotient(a, b):
-                return f"{a}_0 / {b}_0"
+                return _quotient(f"{a}_0", b)
             case Chain(value, a, _, _) if value.is_Pow:
                 return f"numpy.power({a}_0, {self._constant(value.exp)})"
         start = sp.Symbol(f"{operation.a}_0")
