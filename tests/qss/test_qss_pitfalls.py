@@ -229,3 +229,15 @@ def test_a_synchronous_step_must_be_positive(h):
     rule = SynchronousRule(lambda f, t, y, lower, upper, longest: (h, -y))
     with pytest.raises(tm.IntegrationError, match="not positive"):
         tm.solve_qss(decay, (0, 1), 1, rule, quantum=0.1)
+
+
+def test_a_readers_rule_may_divide_by_zero_as_in_numpy():
+    def hold(s):
+        band = min(s.quantum, abs(s.quantum / s.a))  # a is 0 for an explicit rule
+        return (s.y[0], 0.0, 0.0), (-band, band)
+
+    runs = [
+        tm.solve_qss(lambda t, y: -y, (0, 5), 1, method, quantum=0.25)
+        for method in (Rule(hold), "qss1")
+    ]
+    np.testing.assert_array_equal(runs[0].t, runs[1].t)

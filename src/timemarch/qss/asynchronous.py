@@ -1,8 +1,8 @@
 """Sets up the event loop, runs it in blocks and gathers its output."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -15,8 +15,9 @@ from timemarch.marching.backend import runnable
 from timemarch.qss import agenda, event_loop
 from timemarch.qss import tables as tb
 from timemarch.qss.marcher import FIRST_LOOK, QuantizedMarcher
-from timemarch.qss.methods import KINDS, Rule
+from timemarch.qss.methods import KINDS, METHODS, Rule
 from timemarch.qss.result import Pieces, QssSolution
+from timemarch.qss.rules import Renewal, Snapshot
 
 
 class AsynchronousRun(QuantizedMarcher):
@@ -34,17 +35,21 @@ class AsynchronousRun(QuantizedMarcher):
         self.rule, self.t_eval, self.keeps_path = rule, t_eval, keeps_path
         self.tables, self.watched = _new_tables(self), watched
         self.clock, self._stop, self._kept = self.tables.clock, self.start, 0
-        y_columns = [tb.TY, *range(tb.Y, tb.Y + rule.order + 1)]
-        self._columns = [*y_columns, tb.TQ, *range(tb.Q, tb.Q + rule.order), -1]
-        indices = np.arange(len(self.quantum))
-        first = np.column_stack([self.tables.states[:, : tb.TQ + 1], indices])
-        self._blocks = [first[:, self._columns]]
+        states, order = self.tables.states, rule.order
+        y, q = states[:, tb.TY : tb.Y + order + 1], states[:, tb.TQ : tb.Q + order]
+        self._blocks = [np.column_stack([y, q, np.arange(len(states))])]
         self.now, self.turns, self.numbers_kept = self.start, 0, 0
 
     @cached_property
-    def _loop(self) -> Any:
-        functions = self.evaluator.slopes(), self.rule.renew
-        return runnable(event_loop.march, *functions, compiled=self.compiled)
+    def _loop(self) -> Callable[[int], None]:
+        run, renew = self.tables, self.rule.renew
+        if not self.compiled:
+            run = tb.with_plain_numbers(run)
+            if not any(self.rule is ours for ours in METHODS.values()):
+                renew = partial(_with_numpy_numbers, renew)
+        functions = self.evaluator.slopes(), renew
+        loop = runnable(event_loop.march, *functions, compiled=self.compiled)
+        return partial(loop, run)
 
     def _series(self, t: float) -> Array:
         """The coefficients of all the states about the time `t`, as rows."""
@@ -61,16 +66,14 @@ class AsynchronousRun(QuantizedMarcher):
             for g in self.evaluator.timed:
                 run.groups[g, tb.HORIZON] = FIRST_LOOK * run.settings.span
                 agenda.reschedule(run.due, run.heap, g, -math.inf)
-        series, due = (
-            self._series(before),
-            min(run.due[run.heap[agenda.ENTRY, 0]], stop),
-        )
+        series = self._series(before)
+        due = min(run.due[run.heap[agenda.ENTRY, 0]], stop)
         if self.watched and due > before:
             times, ends = self.sign * np.array([before, due]), self._series(due)[0]
             polynomials = series * (due - before) ** np.arange(4)[:, None]
             yield Steps(times, np.array([series[0], ends]), polynomials[:, None])
         try:
-            self._loop(run, 1 if self.watched else turns)
+            self._loop(1 if self.watched else turns)
         finally:
             self._note_progress()
             if not self.watched:
@@ -89,7 +92,7 @@ class AsynchronousRun(QuantizedMarcher):
     def _note_progress(self) -> None:
         self.now, self.turns = float(self.clock[tb.NOW]), int(self.clock[tb.TURNS])
         if logged := int(self.clock[tb.LOGGED]):
-            self._blocks.append(self.tables.log[:logged, self._columns])
+            self._blocks.append(self.tables.log[:logged].copy())
             self._kept += self._blocks[-1].size
             self.clock[tb.LOGGED] = 0
         events = self.tables.states[:, tb.EVENTS]
@@ -102,7 +105,8 @@ class AsynchronousRun(QuantizedMarcher):
         fields |= {"event_counts": counts, "nsteps": int(counts.sum())}
         if self.keeps_path:
             log = np.concatenate(self._blocks)
-            log = log[np.argsort(log[:, -1], kind="stable")]
+            self._blocks.clear()
+            log = log.take(np.argsort(log[:, -1], kind="stable"), axis=0)
             each = np.split(log, np.flatnonzero(np.diff(log[:, -1])) + 1)
             split = self.rule.order + 2
             fields["interpolant"] = Pieces([rows[:, :split] for rows in each], sign)
@@ -124,6 +128,12 @@ class AsynchronousRun(QuantizedMarcher):
                 "quantum will show whether that is a true equilibrium."
             )
         return super().result(**fields | {"t": t, "y": y.T})
+
+
+def _with_numpy_numbers(renew: Callable[[Snapshot], Renewal], s: Snapshot) -> Renewal:
+    """A reader's rule may divide by zero, which Python's own floats refuse to do."""
+    polynomials_and_band: list[Any] = [tuple(map(np.float64, part)) for part in s[:3]]
+    return renew(Snapshot._make([*polynomials_and_band, *map(np.float64, s[3:])]))
 
 
 def _new_tables(task: AsynchronousRun) -> tb.Tables:
@@ -171,7 +181,7 @@ def _new_tables(task: AsynchronousRun) -> tb.Tables:
         work=np.full((5, size), math.nan),
         weights=np.array(rule.weights, float),
         clock=clock,
-        log=np.empty((2**14 + size if task.keeps_path else 0, tb.TQ + 2)),
+        log=np.empty((2**12 + size if task.keeps_path else 0, 2 * rule.order + 4)),
         t_eval=t_eval,
         outputs=outputs,
     )

@@ -6,10 +6,7 @@ from collections.abc import Callable
 from timemarch.core.types import Array
 from timemarch.qss.agenda import ENTRY, reschedule
 from timemarch.qss.crossing import time_to_leave
-from timemarch.qss.expansion import (
-    Slopes,
-    evaluate,
-)
+from timemarch.qss.expansion import Slopes, evaluate
 from timemarch.qss.rules import Renewal, Snapshot
 from timemarch.qss.tables import (
     ARRIVED,
@@ -50,11 +47,13 @@ def march(
     """Take up to `turns` entries from the queue: events, and groups to refresh."""
     settings, states, groups, links, due, heap, work = run[:7]
     weights, clock, log = run.weights, run.clock, run.log
+    t_eval, outputs = run.t_eval, run.outputs
     stop, width = clock[STOP], settings.width
     for _ in range(turns):
         entry = heap[ENTRY, 0]
         t = max(clock[NOW], min(due[entry], stop))
-        write_outputs(states, run.t_eval, run.outputs, clock, t)
+        if len(t_eval):
+            write_outputs(states, t_eval, outputs, clock, t)
         clock[NOW] = t
         if due[entry] > stop + 2e-15 * abs(stop):  # rounding loses no event at the end
             clock[ARRIVED] = 1
@@ -92,11 +91,11 @@ def march(
                     return
                 when = _next_event(states, settings, i, t, i == fired)
                 reschedule(due, heap, len(groups) + i, when)
-                _record(states, log, clock, i)
+                _record(states, log, clock, settings.order, i)
                 waiting = waiting and i != fired
         if waiting:  # its own slope does not depend on it
             reschedule(due, heap, entry, _next_event(states, settings, fired, t, True))
-            _record(states, log, clock, fired)
+            _record(states, log, clock, settings.order, fired)
 
 
 def _renew(
@@ -127,11 +126,12 @@ def _take_slope(
     if not math.isfinite(value + c1 + c2 + c3):
         return False
     # A refresh, or a plain f, evaluates undisturbed states, which keep their plans.
-    shift = abs(c1 - old_slope) * (states[i, TOUCH] - t)
+    jump = abs(c1 - old_slope)
+    shift = jump * (states[i, TOUCH] - t)
     if (width == 1 and jumped) or shift > 1e-6 * states[i, QUANTUM]:
         states[i, TOUCH] = math.inf
     if jumped:
-        states[i, JUMP] = abs(c1 - old_slope)
+        states[i, JUMP] = jump
     states[i, TY], states[i, Y] = t, value
     states[i, Y + 1], states[i, Y + 2], states[i, Y + 3] = c1, c2, c3
     return True
@@ -143,9 +143,9 @@ def _next_event(
     """When state `i` is next due. A backward rule may bring it to a halt here."""
     if states[i, UNSTARTED]:
         return LONG_AGO * states[i, UNSTARTED]
-    y, q = y_at(states, i, t), q_at(states, i, t)
-    gap = (y[0] - q[0], y[1] - q[1], y[2] - q[2], y[3])
-    if settings.kind == BACKWARD and gap[0] * gap[1] > 0:
+    q0, q1, q2 = q_at(states, i, t)  # y has just been restarted, and is about t
+    c0, c1, c2 = states[i, Y] - q0, states[i, Y + 1] - q1, states[i, Y + 2] - q2
+    if settings.kind == BACKWARD and c0 * c1 > 0:
         if not renewed and states[i, REVERSED] != t:
             states[i, REVERSED] = t
             return t
@@ -154,25 +154,28 @@ def _next_event(
     if renewed:
         # y may be meant to touch q, which the least error would turn into a near miss.
         states[i, TOUCH] = math.inf
-        if settings.kind == LINEARLY_IMPLICIT and gap[1] * gap[2] < 0:
-            closest = -gap[1] / (2 * gap[2])
-            if gap[0] * gap[1] < 0 and abs(gap[1]) * closest > states[i, QUANTUM] / 10:
+        if settings.kind == LINEARLY_IMPLICIT and c1 * c2 < 0:
+            closest = -c1 / (2 * c2)
+            if c0 * c1 < 0 and abs(c1) * closest > states[i, QUANTUM] / 10:
                 states[i, TOUCH] = t + closest
+    gap = c0, c1, c2, states[i, Y + 3]
     wait = time_to_leave(gap, states[i, LOW], states[i, HIGH], settings.span)
     when = t + wait
-    shortfall = (wait - (when - t)) * abs(gap[1]) if wait < math.inf else 0.0
+    shortfall = (wait - (when - t)) * abs(c1) if wait < math.inf else 0.0
     if shortfall > 1e-7 * states[i, QUANTUM] and (when > t or not renewed):
         when += 2.3e-16 * abs(when)  # far from t = 0, rounding must not make it early
     return min(when, states[i, TOUCH])
 
 
-def _record(states: Array, log: Array, clock: Array, i: int) -> None:
+def _record(states: Array, log: Array, clock: Array, order: int, i: int) -> None:
     if len(log):
         row = int(clock[LOGGED])
-        for column in range(TQ + 1):
-            log[row, column] = states[i, column]
-        log[row, TQ + 1] = i
-        clock[LOGGED] += 1
+        for k in range(order + 2):
+            log[row, k] = states[i, TY + k]
+        for k in range(order + 1):
+            log[row, order + 2 + k] = states[i, TQ + k]
+        log[row, -1] = i
+        clock[LOGGED] = row + 1
 
 
 def write_outputs(

@@ -22,6 +22,8 @@ from timemarch.qss.tables import (
     SLOPE,
     SPARE,
     TIMED,
+    TQ,
+    Q,
     Settings,
     q_at,
     y_at,
@@ -39,7 +41,8 @@ def set_point(
     """Put q(t), or a point between it and y(t), where group `g` will read it."""
     for link in range(links[g], links[g + 1]):
         k = links[link]
-        value = q_at(states, k, t)[0]
+        s = t - states[k, TQ]
+        value = states[k, Q] + s * (states[k, Q + 1] + s * states[k, Q + 2])
         if toward_y != 0:
             value += toward_y * (y_at(states, k, t)[0] - value)
         work[POINT, k] = value
@@ -49,8 +52,8 @@ def pace_of_inputs(states: Array, links: Array, g: int, t: float) -> float:
     """About how many quanta in unit time the fastest q that `g` reads moves."""
     pace = 0.0
     for link in range(links[g], links[g + 1]):
-        _, rate, bend = q_at(states, links[link], t)
-        quantum = states[links[link], QUANTUM]
+        k = links[link]
+        (_, rate, bend), quantum = q_at(states, k, t), states[k, QUANTUM]
         pace = max(pace, abs(rate) / quantum, math.sqrt(abs(bend) / quantum))
     return pace
 

@@ -50,6 +50,6 @@ class Pieces:
         clock = self.sign * times
         values = np.empty((len(self.rows), len(clock)))
         for i, rows in enumerate(self.rows):
-            piece = rows[np.searchsorted(rows[:, 0], clock, "right") - 1]
+            piece = rows.take(np.searchsorted(rows[:, 0], clock, "right") - 1, axis=0)
             values[i] = polyval(clock - piece[:, 0], piece[:, 1:].T, tensor=False)
         return values.T

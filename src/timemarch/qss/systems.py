@@ -99,7 +99,7 @@ class Evaluator:
         self.sparse = f if isinstance(f, SparseSystem) else None
         self.reads: Sequence[Sequence[int]]
         if self.sparse is None:
-            self._given: Given = RightHandSide(f, y0, args)
+            self._given: Any = RightHandSide(f, y0, args)
             self.width, self.reads = len(y0), [range(len(y0))]
             self.timed = [0] if mentions_time(f) else []
         else:
@@ -149,21 +149,31 @@ class Evaluator:
 
     def slopes(self) -> Any:
         """The function through which the event loop evaluates one group."""
-        if self.sparse is None:
-            return partial(_fill_all, f=self._given, ledger=self.ledger)
-        f = self._given if self.compiled else self._real_component
-        return partial(_fill_one, f=f, ledger=self.ledger)
+        fill: Any = _fill_all if self.sparse is None else _fill_one
+        if self.compiled:
+            return partial(fill, f=self._given, ledger=self.ledger)
+        f = self._real_component if self.sparse else self._given.evaluate
+        return partial(fill, f=f, ledger=self.ledger.data)
 
     def whole(self) -> Any:
         """All the slopes as one function of (t, y)."""
+        if not (self.sparse or self.compiled):
+            f, ledger = self._given.evaluate, self.ledger.data
+            return lambda t, y: self.sign * f(_note_call(t, ledger), np.asarray(y))
         work, count = np.empty((2, len(self.y0))), len(self.reads)
         return partial(_assemble, slopes=self.slopes(), groups=count, work=work)
 
 
-def _fill_all(g: int, t: float, work: Array, row: int, f: Rhs, ledger: Array) -> None:
+def _note_call(t: float, ledger: Any) -> float:
+    """Count a call of f, and return the time to show it: NumPy's, which allows 1/0."""
     ledger[CALLS] += 1
-    sign = ledger[SIGN]
-    slope = f(sign * min(max(t, ledger[EARLIEST]), ledger[LATEST]), work[POINT])
+    if not ledger[EARLIEST] <= t <= ledger[LATEST]:
+        t = min(max(t, ledger[EARLIEST]), ledger[LATEST])
+    return np.float64(ledger[SIGN] * t)
+
+
+def _fill_all(g: int, t: float, work: Array, row: int, f: Rhs, ledger: Array) -> None:
+    sign, slope = ledger[SIGN], f(_note_call(t, ledger), np.asarray(work)[POINT])
     for i in range(len(slope)):
         work[row, i] = sign * slope[i]
 
@@ -171,9 +181,7 @@ def _fill_all(g: int, t: float, work: Array, row: int, f: Rhs, ledger: Array) ->
 def _fill_one(
     g: int, t: float, work: Array, row: int, f: Callable[..., float], ledger: Array
 ) -> None:
-    ledger[CALLS] += 1
-    time = ledger[SIGN] * min(max(t, ledger[EARLIEST]), ledger[LATEST])
-    work[row, g] = ledger[SIGN] * f(time, work[POINT], g)
+    work[row, g] = ledger[SIGN] * f(_note_call(t, ledger), np.asarray(work)[POINT], g)
 
 
 def _assemble(t: float, y: Array, slopes: Slopes, groups: int, work: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from timemarch.core.types import Array
 
 # Columns of `states`. Y starts four coefficients about TY, and Q three about TQ.
-Y, TY, Q, TQ, LOW, HIGH, QUANTUM = 0, 4, 5, 8, 9, 10, 11
+TY, Y, TQ, Q, LOW, HIGH, QUANTUM = 0, 1, 5, 6, 9, 10, 11
 JUMP = 12  # by how much the last event changed the slope
 REVERSED = 13  # when a backward rule last turned round
 UNSTARTED = 14  # the renewals still needed to give q all its coefficients
@@ -48,8 +48,8 @@ class Tables(NamedTuple):
         links: Lists packed into one array, with list k at `links[k]:links[k + 1]`.
             First come the states that each group reads, and then the groups that
             read each state. The entries of `due` and `heap` have the same order.
-        log: A state's index and its row up to TQ, whenever that changes. It has no
-            rows if the path is not kept.
+        log: A state's TY and y, its TQ and q, and its index, whenever they change.
+            It has no rows if the path is not kept.
     """
 
     settings: Settings
@@ -64,6 +64,12 @@ class Tables(NamedTuple):
     log: Array
     t_eval: Array
     outputs: Array
+
+
+def with_plain_numbers(run: Tables) -> Tables:
+    """Views of the same memory that hold Python's numbers, which are quicker there."""
+    views: list[Any] = [table.data for table in run[1:]]
+    return Tables(run.settings, *views)
 
 
 def y_at(states: Array, i: Any, t: float) -> tuple[float, float, float, float]:
