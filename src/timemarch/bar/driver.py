@@ -21,6 +21,7 @@ from timemarch.marching.events import as_events
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps, even_steps
 from timemarch.marching.stretches import Stretch, stretches
 from timemarch.models.bar import DampedBar, starting_shape, starting_velocity
+from timemarch.structural.lines import lines_through, straight
 
 NAMED: dict[str, Callable[..., Any]] = {
     "box": steps.box_step,
@@ -124,6 +125,10 @@ class _BarMarcher(Marcher):
         self._calls, self._longest, self._ceiling = 0, 0.0, 0.0
 
     def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
+        return lines_through(self._points(part, y), room)
+
+    def _points(self, part: Stretch, y: Array) -> Iterator[tuple[float, Array]]:
+        yield part.start, y
         grid, (u, v) = self.grid, y.reshape(2, -1)[:, 1:].copy()
         if not self._calls:
             # B barely sees a velocity that zigzags from node to node, so add it whole.
@@ -138,9 +143,7 @@ class _BarMarcher(Marcher):
                     t,
                     "unstable",
                 )
-            steps = Steps.straight([t, t_new], [y, _with_clamp(u, v)])
-            y = steps.y[1]
-            yield steps
+            yield t_new, _with_clamp(u, v)
 
     def result(self, **fields: Any) -> BarSolution:
         nodes, path = len(self.x), fields["interpolant"]
@@ -148,8 +151,7 @@ class _BarMarcher(Marcher):
         fields["y_final"] = fields["y_final"][:nodes]
         fields["y_events"] = [states[:, :nodes] for states in fields["y_events"]]
         if path is not None:
-            polynomials = path.coefficients[..., :nodes]
-            fields["interpolant"] = Steps(path.t, path.y[:, :nodes], polynomials)
+            fields["interpolant"] = straight(path.t, path.y[:, :nodes])
         fields |= {"nfev": self._calls, "nlu": self.grid.nlu, "bar": self.grid.bar}
         return BarSolution(**fields, x=self.x, step=self._longest or self.step)
 

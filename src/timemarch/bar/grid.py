@@ -56,7 +56,7 @@ class Grid:
             if len(self._factors) == KEPT_FACTORIZATIONS:
                 self._factors.clear()
             self._factors[key] = self._factored(*key)
-        padded = np.append(load, 0.0)
+        padded = np.concatenate([load, [0.0]])
         return lapack.dgttrs(*self._factors[key], padded, overwrite_b=True)[0][:-1]
 
     def _factored(self, mass: float, damping: float, stiffness: float) -> Any:
@@ -68,4 +68,4 @@ class Grid:
 
     def energy(self, u: Array, v: Array) -> float:
         """Kinetic plus strain energy."""
-        return float(np.sum(v * (self.B @ v) + u * (self.L @ u))) / 2
+        return float((v * (self.B @ v) + u * (self.L @ u)).sum()) / 2

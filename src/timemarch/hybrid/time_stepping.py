@@ -14,6 +14,7 @@ from timemarch.core.types import Array
 from timemarch.marching.drive import Marcher, Room, drive
 from timemarch.marching.grids import MAX_FIXED_STEPS, step_count
 from timemarch.marching.stretches import Stretch
+from timemarch.structural.lines import straight
 
 
 def moreau_jean(
@@ -102,21 +103,24 @@ class _ContactMarcher(Marcher):
         self._arrival: Array | None = None
 
     def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        reached, given, calls = part.start, self.ball.acceleration, 0
+        start, end, near, far = part
+        reached, given, calls = start, self.ball.acceleration, 0
+        is_one_sided = (near, far) != (start, end)
 
         def acceleration(t: float) -> float:
             nonlocal reached, calls
             reached, calls = t, calls + 1
-            return given(t if near <= t <= far else part.inside(t))
+            return given(part.inside(t) if is_one_sided else t)
 
-        start, end, near, far = part
         count = step_count(start, end, self.step)
         t, h = np.linspace(start, end, count + 1), (end - start) / count
         k, (x, v) = self.ball.restitution, y.tolist()
         if self._arrival is not None:  # an impact takes several steps: begin it again
             x, v = 0.0, float(self._arrival[1])
+        # Our schemes only index the times, and a memoryview's entries add faster.
+        times = t.data if self.scheme in SCHEMES.values() else t
         try:
-            rows = np.asarray(self.scheme(acceleration, k, t, h, x, v))
+            rows = np.asarray(self.scheme(acceleration, k, times, h, x, v))
         except Exception:
             # The rows went with the error, so the steps before it are taken again.
             good = t[t < reached - h]
@@ -127,13 +131,14 @@ class _ContactMarcher(Marcher):
             self._calls += calls
         if rows.shape != (len(t), 2):
             raise ValueError(f"method returned shape {rows.shape}, not {(len(t), 2)}")
-        steps, last = Steps.straight(t, rows), rows[-3:]
+        last = rows[-3:]
         flying = last[last[:, 0] > 0]
         self._arrival = flying[-1] if last[-1, 0] <= 0 < len(flying) else None
-        bad = np.flatnonzero(~np.isfinite(rows[1:]).all(axis=1))
-        yield steps.first(bad[0]) if bad.size else steps
-        if bad.size:
-            require_finite("the next state", rows[bad[0] + 1], t[bad[0]])
+        bad = checks.first_not_finite(rows[1:].ravel())
+        kept = len(t) if bad is None else bad // 2 + 1
+        yield straight(t[:kept], rows[:kept])
+        if bad is not None:
+            require_finite("the next state", rows[kept], t[kept - 1])
 
     def work(self) -> dict[str, int]:
         return {"nfev": self._calls}

@@ -1,6 +1,7 @@
 """Gear's backward differentiation formulas, by way of SciPy's variable-order solver."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from timemarch.ode.steppers import StepControl, step_underflow
 # SciPy's dense output has degree five at most, so six samples give its coefficients.
 _FRACTIONS = np.linspace(0, 1, 6)
 _FIT = np.linalg.inv(np.vander(_FRACTIONS, increasing=True))
+MOST_STEPS, MOST_NUMBERS = 64, 1024  # in a block
 
 
 class BdfStepper(Marcher):
@@ -49,23 +51,43 @@ class BdfStepper(Marcher):
             max_step=min(control.max_step, control.stride),
             first_step=control.first_step and min(control.first_step, abs(length)),
         )
+        most = min(MOST_STEPS, 1 + MOST_NUMBERS // len(y))
         try:
             while solver.status == "running":
+                ends, states, samples = [t], [y], []
                 try:
-                    solver.step()
-                except IntegrationError:
-                    raise
-                except (ValueError, RuntimeError) as error:  # a matrix has no factors
-                    raise step_underflow(t, y) from error
+                    for _ in range(min(room(), most)):
+                        samples.append(_sampled_step(solver, t, y))
+                        t = part.end if solver.t == length else t0 + solver.t
+                        ends.append(t)
+                        states.append(y := solver.y.copy())
+                        if solver.status != "running":
+                            break
                 finally:
                     self._nlu = earlier_nlu + solver.nlu
-                if solver.status == "failed":
-                    raise step_underflow(t, y)
-                times = solver.t_old + (solver.t - solver.t_old) * _FRACTIONS
-                coefficients = _FIT @ (solver.dense_output()(times).T - y)
-                coefficients[0] = y
-                ends = np.array([t, part.end if solver.t == length else t0 + solver.t])
-                yield Steps(ends, np.array([y, solver.y]), coefficients[:, None])
-                t, y = float(ends[1]), solver.y.copy()
+                    if len(states) > 1:
+                        yield _fitted(ends, np.array(states), np.array(samples))
         finally:
             vars(solver).clear()  # it refers to itself, so its matrices would linger
+
+
+def _sampled_step(solver: Any, t: float, y: Array) -> Array:
+    """Take the step from (`t`, `y`). Return the states at its `_FRACTIONS`, as rows."""
+    try:
+        solver.step()
+    except IntegrationError:
+        raise
+    except (ValueError, RuntimeError) as error:  # a matrix has no factors
+        raise step_underflow(t, y) from error
+    if solver.status == "failed":
+        raise step_underflow(t, y)
+    return solver.dense_output()(
+        solver.t_old + (solver.t - solver.t_old) * _FRACTIONS
+    ).T
+
+
+def _fitted(ends: list[float], y: Array, samples: Array) -> Steps:
+    count = len(y) - 1  # Ctrl-C may have come between the lists
+    coefficients = (_FIT @ (samples[:count] - y[:-1, None])).swapaxes(0, 1)
+    coefficients[0] = y[:-1]
+    return Steps(np.array(ends[: count + 1]), y, coefficients)
