@@ -112,11 +112,12 @@ def _attempt(
     """A delay step in the shape of any other. Its stages are its cubic and slope."""
     y_new, slope, cubic, error = method(f, past, t, y, h, k0, norm)
     past.guess = None
-    if error <= 1 and not np.isfinite(cubic).all():
+    stages = np.concatenate([cubic, [slope]])
+    if error <= 1 and checks.first_not_finite(stages[:4].ravel()) is not None:
         error = math.inf
     if error <= 1:
         past.append(t, t + h, cubic)
-    return y_new, error, (*cubic, slope)
+    return y_new, error, stages
 
 
 def _as_given(error: float, *unused: Any) -> float:

@@ -25,7 +25,7 @@ class Past:
         self.shortest_delay = float(delays[delays > 0].min(initial=np.inf))
         self.guess: tuple[float, float, Array] | None = None
         self._history, self._t0, self._delays = history, t0, delays.tolist()
-        self._ends = [t0]
+        self._ends, self._powers = [t0], np.ones(4)
         self._pieces = [(t0, 1.0, np.outer([1, 0, 0, 0], y0))]
 
     def __call__(self, t: float) -> Array:
@@ -36,12 +36,16 @@ class Past:
             start, h, cubic = self._pieces[index]
         else:
             start, h, cubic = self.guess or self._pieces[-1]
-        s = (t - start) / h
-        return np.dot((1.0, s, s * s, s * s * s), cubic)
+        s, powers = (t - start) / h, self._powers
+        powers[1], powers[2], powers[3] = s, s * s, s * s * s
+        return powers.dot(cubic)
 
     def lagged(self, t: float, y: Array) -> Array:
         """One row for each delay. A delay of zero reads the present state `y`."""
-        return np.array([self(t - delay) if delay else y for delay in self._delays])
+        rows = np.empty((len(self._delays), len(y)))
+        for j, delay in enumerate(self._delays):
+            rows[j] = self(t - delay) if delay else y
+        return rows
 
     def append(self, t: float, t_new: float, cubic: Array) -> None:
         """Add an accepted step, and drop what no delay can reach any more."""
