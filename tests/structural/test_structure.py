@@ -6,7 +6,7 @@ from scipy import sparse
 
 import timemarch as tm
 from tests.ode.counting import factorizations
-from timemarch.structural.steps import generalized_alpha_step
+from timemarch.structural.steps import generalized_alpha_step, newmark_step
 
 METHODS = ["newmark", "wilson", "houbolt", "generalized_alpha", "central_difference"]
 M, C, K = (
@@ -85,13 +85,17 @@ def test_central_differences_name_their_limit(count, is_lumped):
     cosine = np.cos(count * np.pi / (count + 1))
     mass = np.ones(count) if is_lumped else band(1 / 6, 4 / 6, 1 / 6)
     limit = 2 / np.sqrt((2 - 2 * cosine) / (1 if is_lumped else (2 + cosine) / 3))
-    problem = tm.Structure(mass, 0, band(-1.0, 2, -1)), (0, 200), np.eye(2 * count)[0]
+    system, start = tm.Structure(mass, 0, band(-1.0, 2, -1)), np.eye(2 * count)[0]
+
+    def steps_of(h):
+        span = 0, 200 * h
+        return tm.solve_structure(system, span, start, "central_difference", step=h)
+
     with pytest.raises(ValueError, match="above the critical step") as caught:
-        tm.solve_structure(*problem, "central_difference", step=1.0001 * limit)
+        steps_of(1.0001 * limit)
     named = float(str(caught.value).split(", ")[1].split(". ")[0])
     assert named == pytest.approx(limit, rel=1e-5)
-    run = tm.solve_structure(*problem, "central_difference", step=0.9999 * limit)
-    assert np.abs(run.y[:count]).max() < 2
+    assert np.abs(steps_of(0.9999 * limit).y[:count]).max() < 2
 
 
 def test_a_large_structure_stays_sparse():
@@ -103,8 +107,11 @@ def test_a_large_structure_stays_sparse():
 
 
 def test_unstable_run_is_an_error_with_its_first_part():
+    def own(system, t, past, h):  # whose limit is not known
+        return newmark_step(system, t, past, h, beta=0)
+
     with pytest.raises(tm.IntegrationError, match="The step may be unstable") as caught:
-        tm.solve_structure(tm.Structure(1, 0, 1), (0, 1e4), [1, 0], step=5, beta=0)
+        tm.solve_structure(tm.Structure(1, 0, 1), (0, 1e4), [1, 0], own, step=5)
     assert caught.value.partial.nsteps > 100
 
 

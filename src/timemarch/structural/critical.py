@@ -1,33 +1,63 @@
-"""The critical step of central differences, 2 / ω for the highest frequency ω."""
+"""The critical step of the methods that have one.
 
+Beyond it some motion changes its sign and grows at every step. That begins where
+M + c h C - k h² K ceases to be positive definite, with the method's weights c and k.
+"""
+
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import splu
 
+from timemarch.structural import steps
+
 MOST_DENSE = 200
 
 
-def stable_step(M: Any, K: Any, step: float) -> float:
+def limit_weights(method: partial[Any]) -> tuple[float, float] | None:
+    """The weights (c, k), or None for a method that has no limit, or is not ours."""
+    if method.func is steps.central_difference_step:
+        return 0, 1 / 4
+    if method.func is steps.newmark_step:
+        constants = {"beta": 1 / 4, "gamma": 1 / 2} | method.keywords
+        beta, gamma = constants["beta"], constants["gamma"]
+        return None if 1 / 2 <= gamma <= 2 * beta else (gamma - 1 / 2, gamma / 2 - beta)
+    if method.func is steps.wilson_step:
+        theta = method.keywords.get("theta", 1.4)
+        k = (1 + 2 * theta * (1 - theta)) / 12
+        if theta >= 1 and k > 0:
+            return theta * (theta - 1) / (2 * theta - 1), k
+    return None
+
+
+def stable_step(M: Any, C: Any, K: Any, c: float, k: float, step: float) -> float:
     """`step` if it is below the critical step, and otherwise that smaller one."""
-    masses = M.diagonal()
-    is_lumped = M.count_nonzero() == np.count_nonzero(masses)
-    if is_lumped and (step**2 * abs(K).sum(axis=1) <= 4 * masses).all():
-        return step  # by Gershgorin's theorem
-    if len(masses) <= MOST_DENSE:
-        squares = np.linalg.eigvals(np.linalg.solve(M.toarray(), K.toarray()))
-        highest = squares.real.max()
-        return step if step**2 * highest <= 4 else 2 / float(np.sqrt(highest))
-    # The highest frequencies of a mesh lie too close together for Lanczos's method.
-    stiffness = (K + K.T) / 2
-    if _is_definite(4 * M - step**2 * stiffness):
+
+    def is_stable(h: float) -> bool:
+        return _outweighs(M, k * h**2 * K - c * h * C if c else k * h**2 * K)
+
+    if is_stable(step):
         return step
     low, high = step * 1e-30, step
     while high > low * (1 + 1e-7):
         middle = low * float(np.sqrt(high / low))
-        is_stable = _is_definite(4 * M - middle**2 * stiffness)
-        low, high = (middle, high) if is_stable else (low, middle)
+        low, high = (middle, high) if is_stable(middle) else (low, middle)
     return low
+
+
+def _outweighs(M: Any, A: Any) -> bool:
+    """Whether no eigenvalue of M⁻¹ A is above 1."""
+    masses = M.diagonal()
+    is_lumped = M.count_nonzero() == np.count_nonzero(masses)
+    if is_lumped and (abs(A).sum(axis=1) <= np.abs(masses)).all():
+        return True  # by Gershgorin's theorem
+    if len(masses) <= MOST_DENSE:
+        ratios = np.linalg.eigvals(np.linalg.solve(M.toarray(), A.toarray()))
+        return bool(ratios.real.max() <= 1)
+    # The highest frequencies of a mesh lie too close together for Lanczos's method.
+    margin = (M - A) * np.sign(masses)[:, None]
+    return is_definite(margin + margin.T)
 
 
 def is_worth_a_look(n: int, past: list, h: float) -> bool:
@@ -38,7 +68,7 @@ def is_worth_a_look(n: int, past: list, h: float) -> bool:
     return bool((np.abs(h * (a - a_old)) > np.abs(v) + np.abs(v_old)).any())
 
 
-def _is_definite(matrix: Any) -> bool:
+def is_definite(matrix: Any) -> bool:
     """Elimination without exchanges meets only positive pivots, if it is."""
     try:
         factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import NUMBERS_PER_BLOCK, Steps
+from timemarch.core.dense import Steps
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
@@ -19,8 +19,13 @@ from timemarch.marching.drive import Marcher, Room, drive
 from timemarch.marching.grids import MAX_FIXED_STEPS, even_steps
 from timemarch.marching.stretches import Stretch
 from timemarch.structural import steps
-from timemarch.structural.critical import is_worth_a_look, stable_step
-from timemarch.structural.massless import consistent_start, without_mass
+from timemarch.structural.critical import is_worth_a_look, limit_weights, stable_step
+from timemarch.structural.lines import lines_through
+from timemarch.structural.massless import (
+    consistent_start,
+    require_no_negative_mass,
+    without_mass,
+)
 from timemarch.structural.structure import Structure
 
 NAMED: dict[str, Callable[..., Any]] = {
@@ -55,8 +60,9 @@ def solve_structure(
         y0: The starting positions, then the velocities. Those without mass are
             replaced by the values that balance the forces.
         method: "newmark", "wilson", "houbolt", "generalized_alpha", your own
-            `step(system, t, past, h)`, or the explicit "central_difference", which
-            refuses a step above its limit.
+            `step(system, t, past, h)`, or the explicit "central_difference". That
+            refuses a step above its limit, as do Newmark's method with `beta` below
+            `gamma` / 2, and Wilson's with `theta` below 1.37.
         step: The step size. It is shortened until it evenly divides the span, or
             each stretch between breakpoints.
         t_eval, dense, events, breakpoints, max_steps, progress: As for `solve`.
@@ -91,26 +97,15 @@ def solve_structure(
             f"y0 must hold {structure.size} positions, then as many velocities"
         )
     size = checks.positive("step", step)
-    if _has_a_critical_step(advance, constants) and without_mass(structure).any():
+    marcher = _StructureMarcher(structure, partial(advance, **constants), size)
+    require_no_negative_mass(structure)
+    if marcher.weights and without_mass(structure).any():
         raise ValueError(
             "this method needs a mass in every row of M. Take one that is stable at "
             "every step size, such as generalized_alpha."
         )
-    marcher = _StructureMarcher(structure, partial(advance, **constants), size)
     output = t_eval, dense, events, breakpoints, progress
     return drive(marcher, t_span, start, *output, max_steps=max_steps)
-
-
-def _has_a_critical_step(advance: Any, constants: dict[str, float]) -> bool:
-    if advance is steps.newmark_step:
-        return (
-            not 1 / 2
-            <= constants.get("gamma", 1 / 2)
-            <= 2 * constants.get("beta", 1 / 4)
-        )
-    if advance is steps.wilson_step:
-        return constants.get("theta", 1.4) < (1 + np.sqrt(3)) / 2
-    return advance is steps.central_difference_step
 
 
 class _StructureMarcher(Marcher):
@@ -119,28 +114,14 @@ class _StructureMarcher(Marcher):
     def __init__(self, structure: Structure, advance: Any, step: float) -> None:
         self.structure, self.advance, self.step = structure, advance, step
         self._earlier = structure.nfev, structure.nlu
-        self._has_limit = advance.func is steps.central_difference_step
-        self._has_begun = False
+        self.weights = limit_weights(advance)
+        self._longest = 0.0  # of the steps so far
 
     def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        points = self._points(part, y)
-        t, x, v = next(points)
-        y, most = np.concatenate([x, v]), max(1, NUMBERS_PER_BLOCK // len(y))
-        while t != part.end:
-            times, states = [t], np.empty((min(room(), most) + 1, len(y)))
-            states[0] = y
-            try:
-                for row, (t_new, x, v) in zip(states[1:], points):
-                    y = np.concatenate([x, v], out=row)
-                    require_finite("the next state", y, t, "The step may be unstable.")
-                    times.append(t := t_new)
-            except (Exception, KeyboardInterrupt):
-                yield _straight(times, states)
-                raise
-            yield _straight(times, states)
+        return lines_through(self._points(part, y), room)
 
-    def _points(self, part: Stretch, y: Array) -> Iterator[tuple[float, Array, Array]]:
-        """The time, positions and velocities at the start and after each step."""
+    def _points(self, part: Stretch, y: Array) -> Iterator[tuple[float, Array]]:
+        """The time and the state, at the start and after each step."""
         system = structure = self.structure
         if (part.near, part.far) != (part.start, part.end):
             system = copy.copy(structure)  # whose force is seen from one side
@@ -150,35 +131,42 @@ class _StructureMarcher(Marcher):
         x, v = np.split(y.copy(), 2)
         if nonlinear := structure.nonlinear:
             nonlinear.t = part.start
-            if not self._has_begun:
+            if not self._longest:
                 nonlinear.check_links(x)
         t, _, h = next(even_steps(part, self.step))
         past = [consistent_start(system, t, x, v, h)]
-        if self._has_limit and not self._has_begun and (excess := self._excess(x)):
+        if abs(h) > self._longest and (excess := self._excess(x, h)):
+            if self._longest:
+                raise IntegrationError(excess, t, "unstable")
             raise ValueError(excess)
-        self._has_begun = True
-        yield t, *past[-1][:2]
+        self._longest = max(self._longest, abs(h))
+        yield t, np.concatenate(past[-1][:2])
         for n, (t, t_new, h) in enumerate(even_steps(part, self.step), 1):
             if nonlinear:
                 nonlinear.t = t
-                is_due = self._has_limit and is_worth_a_look(n, past, h)
-                if is_due and (excess := self._excess(past[-1][0])):
+                is_due = self.weights and is_worth_a_look(n, past, h)
+                if is_due and (excess := self._excess(past[-1][0], h)):
                     cause = f"the structure has stiffened, and {excess}"
                     raise IntegrationError(cause, t, "unstable")
             past = [*past[-2:], self.advance(system, t, past, h)]
-            yield t_new, *past[-1][:2]
+            y = np.concatenate(past[-1][:2], dtype=float)
+            require_finite("the next state", y, t, "The step may be unstable.")
+            yield t_new, y
 
-    def _excess(self, x: Array) -> str:
-        """What to say if the step is past the limit of central differences at `x`."""
-        stiffness = self.structure.stiffness(x)
-        if not np.isfinite(stiffness.data).all():
-            return ""  # the next state will not be finite either
-        limit = stable_step(self.structure.M, stiffness, self.step)
-        if limit == self.step:
+    def _excess(self, x: Array, h: float) -> str:
+        """What to say if the step `h` is past the method's limit at `x`."""
+        if not self.weights:
             return ""
+        M, C, K = self.structure.M, self.structure.C, self.structure.stiffness(x)
+        if not np.isfinite(K.data).all():
+            return ""  # the next state will not be finite either
+        if (limit := stable_step(M, C, K, *self.weights, abs(h))) == abs(h):
+            return ""
+        name = self.advance.func.__name__.removesuffix("_step")
         return (
-            f"step = {self.step:g} is above the critical step of central_difference, "
-            f"{limit:.6g}. Take a smaller step, or an implicit method."
+            f"step = {self.step:g} is above the critical step of {name}, "
+            f"{limit:.6g}. Take a smaller step, or a method that is stable at every "
+            "step size, such as generalized_alpha."
         )
 
     def work(self) -> dict[str, int]:
@@ -187,10 +175,3 @@ class _StructureMarcher(Marcher):
         for name in ("nfev", "njev", "nlu") if self.structure.nonlinear else ():
             work[name] = work.get(name, 0) + getattr(self.structure.nonlinear, name)
         return work
-
-
-def _straight(times: list[float], states: Array) -> Steps:
-    """The rows that were filled. Their slopes are formed only if they are needed."""
-    y = states[: len(times)]
-    y = y if len(y) == len(states) else y.copy()
-    return Steps(np.array(times), y, lambda: np.array([y[:-1], y[1:] - y[:-1]]))

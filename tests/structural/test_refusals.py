@@ -1,0 +1,98 @@
+"""Negative masses, and steps beyond the limit of a conditionally stable method."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import timemarch as tm
+from timemarch.structural.steps import newmark_step, wilson_step
+
+
+def band(count, side, middle):
+    entries = [side, middle, side]
+    return sparse.diags_array(entries, offsets=[-1, 0, 1], shape=(count, count))
+
+
+def release(M, K, **options):
+    system = tm.Structure(M, 0, K)
+    start = np.repeat([1.0, 0], system.size)
+    return tm.solve_structure(system, (0, 1), start, step=0.001, **options)
+
+
+@pytest.mark.parametrize(
+    "M",
+    [
+        [-1],
+        [1, -1e-12],
+        [[1, 2], [2, 1]],
+        [[0, 1], [1, 0]],
+        [[1, 2, 0], [2, 1, 0], [0, 0, 0]],
+        [[-1, 0], [3, 1]],
+        band(500, 0.51, 1.0),
+    ],
+)
+def test_a_negative_mass_is_refused(M):
+    with pytest.raises(ValueError, match="M gives some motion a negative mass"):
+        release(M, np.ones(np.shape(M)[0]))
+
+
+@pytest.mark.parametrize(
+    "M",
+    [
+        [[1, 2], [2, 5]],
+        [[1e-12, 2e-6], [2e-6, 5]],
+        [[1, 0], [30, 1]],  # a fluid on a solid
+        [[-1, -2], [2, 5]],  # the first equation has its signs reversed
+        [[-2]],
+    ],
+)
+def test_a_sound_mass_is_accepted(M):
+    run = release(M, M)  # every frequency is 1
+    np.testing.assert_allclose(run.y_final[: len(M)], np.cos(1), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("damping", [0, 1.5])
+@pytest.mark.parametrize(
+    "method",
+    [
+        partial(newmark_step, beta=1 / 6),
+        partial(newmark_step, beta=0.1, gamma=0.8),
+        partial(newmark_step, gamma=0.6),
+        partial(wilson_step, theta=1),
+        partial(wilson_step, theta=1.3),
+    ],
+)
+def test_the_named_limit_is_where_the_method_turns_unstable(method, damping, count):
+    system = tm.Structure(*(np.full(count, entry) for entry in (2, damping, 3)))
+    run = partial(tm.solve_structure, system, y0=np.ones(2 * count))
+    name = method.func.__name__.removesuffix("_step")
+    with pytest.raises(ValueError, match=f"critical step of {name}") as caught:
+        run((0, 100), method=name, step=100, **method.keywords)
+    limit = float(re.search(r", ([\d.]+)\. ", str(caught.value))[1])
+
+    def radius(h):
+        one = tm.Structure(2, damping, 3)
+        columns = [method(one, 0, [tuple(unit[:, None])], h) for unit in np.eye(3)]
+        return np.abs(np.linalg.eigvals(np.squeeze(columns))).max()
+
+    assert radius(0.999 * limit) < 1 + 1e-9 < radius(1.001 * limit)
+    assert run((0, 9.99 * limit), method=method, step=limit).nsteps == 10
+    with pytest.raises(ValueError, match="critical step"):
+        run((0, 10.01 * limit), method=method, step=1.002 * limit)
+
+
+def test_the_limit_holds_in_every_stretch():
+    problem = tm.Structure(1, 0, 1), (0, 101), [1, 0]
+    with pytest.raises(tm.IntegrationError, match="critical step") as caught:
+        tm.solve_structure(*problem, step=5, beta=0, breakpoints=[1])
+    assert (caught.value.kind, caught.value.partial.t_final) == ("unstable", 1)
+
+
+def test_a_structure_that_stiffens_beyond_the_limit_stops_the_run():
+    system = tm.Structure(1, 0.1, 1, force=lambda t: t**2, internal=lambda x: x**3)
+    with pytest.raises(tm.IntegrationError, match="has stiffened"):
+        tm.solve_structure(system, (0, 100), [0, 0], step=0.25, beta=1 / 6)
