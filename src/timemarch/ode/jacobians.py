@@ -9,9 +9,11 @@ from timemarch.core import checks
 from timemarch.core.checks import EPS
 from timemarch.core.rhs import Given, RightHandSide
 from timemarch.core.types import Array, Rhs
+from timemarch.ode.overstatement import Audit
 from timemarch.ode.patterns import Pattern
 
 MOST_DENSE_STATES = 12_000  # a gigabyte for each matrix
+ROOT_EPS = EPS**0.5
 
 
 def differenced_jacobian(f: Rhs, t: float, y: Array) -> Array:
@@ -21,9 +23,9 @@ def differenced_jacobian(f: Rhs, t: float, y: Array) -> Array:
     a reaction needs. Entries that this loses in rounding are taken again more boldly.
     """
     slope, sizes = f(t, y), np.abs(y)
-    bold = np.sqrt(EPS) * max(sizes.max(), 1.0)
-    is_zero = sizes <= 1e-200
-    nudges = np.where(is_zero, bold, np.sqrt(EPS) * sizes)
+    bold = ROOT_EPS * max(sizes.max(), 1.0)
+    is_zero, nudges = sizes <= 1e-200, ROOT_EPS * sizes
+    nudges[is_zero] = bold
 
     def column(j: int, nudge: float) -> Array:
         moved = y.copy()
@@ -40,11 +42,13 @@ def differenced_jacobian(f: Rhs, t: float, y: Array) -> Array:
             entries = np.where(rows, finer, entries)
         return entries
 
-    J = np.array([column(j, nudge) for j, nudge in enumerate(nudges)]).T
+    J = np.array([column(j, nudge) for j, nudge in enumerate(nudges.tolist())]).T
     rounding = EPS * (np.abs(slope) + np.abs(J) @ sizes)
     for j in is_zero.nonzero()[0].tolist():
         J[:, j] = refined(j, J[:, j], np.full(len(y), True))
     lost = rounding[:, None] > 1e-5 * np.abs(J).max(axis=1)[:, None] * nudges
+    if not np.count_nonzero(lost):
+        return J
     for j in (lost.any(axis=0) & (bold > 100 * nudges)).nonzero()[0].tolist():
         J[lost[:, j], j] = refined(j, column(j, bold), lost[:, j])[lost[:, j]]
     return J
@@ -84,12 +88,14 @@ class Jacobian:
     """`jac(t, y)`, checked and counted. It is sparse if `given` or `sparsity` is.
 
     `given` is a function `jac(t, y, *args)`, a constant matrix, or None for
-    differences, whose calls of f are counted by `rhs`.
+    differences, whose calls of f are counted by `rhs`. They also replace a matrix
+    that is not finite, or far too large.
     """
 
     def __init__(self, given: Any, rhs: RightHandSide, sparsity: Any = None) -> None:
         self.given, self.rhs, self.calls = given, rhs, 0
         self._ahead: tuple[float, bytes, Any] | None = None
+        self._function, self._audit = Given("jac", given, rhs.args), Audit(rhs)
         self.pattern = None
         if sparsity is not None:
             self.pattern = Pattern(square_matrix("sparsity", sparsity, rhs.y0))
@@ -98,26 +104,21 @@ class Jacobian:
         elif given is not None:
             self.given = self._matrix(given)
             checks.numbers("jac", entries_of(self.given), allow_complex=True)
-        self.may_be_sparse = (
-            callable(given) or sparse.issparse(given) or sparsity is not None
-        )
+        self.may_be_sparse = given is not None or sparsity is not None
 
     def __call__(self, t: float, y: Array) -> Any:
         ahead, self._ahead = self._ahead, None
         if ahead is not None and ahead[:2] == (t, y.tobytes()):
             return ahead[2]
         self.calls += 1
-        pattern = self.pattern
-        if callable(self.given):
-            jac = Given("jac", self.given, self.rhs.args)
-            matrix = self._matrix(jac(self.rhs.confined(t), y.copy()))
-            # An infinite slope, as of a root at zero, would make every update vanish.
-            if np.isfinite(entries_of(matrix)).all():
-                return matrix
-            if sparse.issparse(matrix):
-                pattern = pattern or Pattern(matrix)
-        elif self.given is not None:
-            return self.given
+        matrix, pattern = self.given, self.pattern
+        if callable(matrix):
+            matrix = self._matrix(self._function(self.rhs.confined(t), y.copy()))
+        # An infinite slope, as of a root at zero, or a false one stops every update.
+        if matrix is not None and self._audit.passes(matrix, t, y):
+            return matrix
+        if sparse.issparse(matrix):
+            pattern = pattern or Pattern(matrix)
         return (pattern.differenced if pattern else differenced_jacobian)(
             self.rhs, t, y
         )
@@ -135,8 +136,10 @@ class Jacobian:
         return 100 / max(float(np.abs(matrix.diagonal()).max()), 1e-300)
 
     def _matrix(self, value: Any) -> Any:
-        matrix = square_matrix("jac", value, self.rhs.y0)
-        if sparse.issparse(matrix):
-            return matrix.astype(self.rhs.y0.dtype)
-        require_dense_room(len(matrix))
-        return matrix
+        y0, size = self.rhs.y0, len(self.rhs.y0)
+        is_plain = type(value) is np.ndarray and value.dtype is y0.dtype
+        if not (is_plain and value.shape == (size, size)):
+            value = square_matrix("jac", value, y0).astype(y0.dtype)
+        if type(value) is np.ndarray:
+            require_dense_room(size)
+        return value

@@ -1,13 +1,12 @@
 """Linear algebra that keeps a sparse matrix sparse, and Chapter 6's steps on it."""
 
 from collections.abc import Callable
-from functools import partial
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import get_lapack_funcs, lu_factor, lu_solve
+from scipy.linalg import get_lapack_funcs, lapack
 from scipy.sparse.linalg import splu
 
 from timemarch.core.types import Array
@@ -34,20 +33,21 @@ class _Identity:
         self.size = size
 
     def __sub__(self, other: Any) -> Any:
-        eye = partial(sparse.eye_array, format="csc")
-        return (eye if sparse.issparse(other) else np.eye)(self.size) - other
-
-
-def _factors(matrix: Any, **options: Any) -> Callable[[Array], Array]:
-    if sparse.issparse(matrix):
-        return factorized(matrix)
-    return partial(lu_solve, lu_factor(matrix, **options), **options)
+        if type(other) is not np.ndarray:
+            return sparse.eye_array(self.size, format="csc") - other
+        difference = np.negative(other, order="C")
+        difference.ravel()[:: self.size + 1] += 1.0
+        return difference
 
 
 def _solution(matrix: Any, right: Array) -> Array:
-    if sparse.issparse(matrix):
+    if type(matrix) is not np.ndarray:
         return splu(matrix).solve(right)
-    return np.linalg.solve(matrix, right)
+    solve = lapack.zgesv if right.dtype.kind == "c" else lapack.dgesv
+    _, _, solution, zero_pivot = solve(matrix, right)
+    if zero_pivot:
+        raise np.linalg.LinAlgError("Singular matrix")
+    return solution
 
 
 def rebuilt(functions: list[Any], **names: Any) -> dict[Any, Any]:
@@ -69,7 +69,7 @@ SPARSE_STEPS = rebuilt(
         implicit.rosenbrock_step,
     ],
     np=SimpleNamespace(**vars(np) | {"eye": _Identity, "abs": abs, "linalg": _LINALG}),
-    lu_factor=_factors,
+    lu_factor=lambda matrix, **options: factorized(matrix),
     lu_solve=lambda solve, right, **options: solve(right),
 )
 
