@@ -38,6 +38,12 @@ def test_differences_replace_it(method, jac, y0):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)
 
 
+def test_compiled_radau_doubts_it_too():
+    run = partial(tm.solve, lambda t, y: A @ y + 1, (0, 3), [1, 0.5], "radau5")
+    found = run(jac=FALSE["constant"], compiled=True).y_final
+    np.testing.assert_allclose(found, run(jac=A).y_final, rtol=0, atol=1e-5)
+
+
 def test_a_stiffness_that_has_passed_costs_one_step():
     def f(t, y):
         return -(1e12 if t < 1 else 1) * (y - 1) + 1

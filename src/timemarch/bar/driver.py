@@ -19,9 +19,9 @@ from timemarch.core.types import Array
 from timemarch.marching.drive import Marcher, Room, drive
 from timemarch.marching.events import as_events
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps, even_steps
+from timemarch.marching.lines import lines_through
 from timemarch.marching.stretches import Stretch, stretches
 from timemarch.models.bar import DampedBar, starting_shape, starting_velocity
-from timemarch.structural.lines import lines_through, straight
 
 NAMED: dict[str, Callable[..., Any]] = {
     "box": steps.box_step,
@@ -151,7 +151,7 @@ class _BarMarcher(Marcher):
         fields["y_final"] = fields["y_final"][:nodes]
         fields["y_events"] = [states[:, :nodes] for states in fields["y_events"]]
         if path is not None:
-            fields["interpolant"] = straight(path.t, path.y[:, :nodes])
+            fields["interpolant"] = Steps.straight(path.t, path.y[:, :nodes])
         fields |= {"nfev": self._calls, "nlu": self.grid.nlu, "bar": self.grid.bar}
         return BarSolution(**fields, x=self.x, step=self._longest or self.step)
 

@@ -60,7 +60,7 @@ _RESULTS: dict[Any, Any] = {}
 
 def _right_hand_side(rhs: RightHandSide) -> Bound:
     """For arrays or tuples. It shares the count and the time window of `rhs`."""
-    f = Bound(jit_inner(_evaluate), (_typed(rhs, "slope")[0], rhs.ledger), 0)
+    f: Any = Bound(jit_inner(_evaluate), (_typed(rhs, "slope")[0], rhs.ledger), 0)
     if not rhs.remember:
         return f
     rhs.ledger[3], last = rhs.last_call()

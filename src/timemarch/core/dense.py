@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from timemarch.core.types import Array
 
 NUMBERS_PER_BLOCK = 2**16  # what a loop may fill before it returns to its driver
+PLAIN_STEPS_PER_BLOCK = 200  # enough to hide the driver's work, unless it is compiled
 
 
 def hermite_cubic(
@@ -102,7 +103,7 @@ class Steps:
     def straight(t: ArrayLike, y: ArrayLike) -> Steps:
         """Straight lines through the states `y`, one to a row, at the times `t`."""
         y = np.asarray(y)
-        return Steps(np.asarray(t), y, np.array([y[:-1], y[1:] - y[:-1]]))
+        return Steps(np.asarray(t), y, lambda: np.array([y[:-1], y[1:] - y[:-1]]))
 
     @staticmethod
     def join(blocks: Sequence[Steps]) -> Steps:

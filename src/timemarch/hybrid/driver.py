@@ -99,11 +99,9 @@ def solve_hybrid(
         start = placed
 
     control = StepControl(t1 - t0, relative, absolute, checks.step_limit(max_step))
-    events = as_events(events)
-    if not any(event.terminal for event in events):
+    if not any(event.terminal for event in as_events(events)):
         budget = HOPELESS * MAX_ADAPTIVE_STEPS
         require_steps(control.max_step, t1 - t0, budget, "a hybrid run")
-    solver = PhaseSolver(method, control, extra)
-    run = Execution(modes, first, t0, solver, limits, bool(events))
+    run = Execution(modes, first, t0, PhaseSolver(method, control, extra), limits)
     output = t_eval, dense, events, breakpoints, progress
     return drive(run, (t0, t1), start, *output, args=extra, max_steps=math.inf)

@@ -21,7 +21,6 @@ from timemarch.marching.drive import Marcher, Room
 from timemarch.marching.stretches import Stretch
 
 INTERVALS_KEPT = 8
-LEAST_BLOCK = 32  # steps; a block of one takes ten times the memory of its numbers
 MOST_JUMPS_AT_ONCE = 1000
 AT_ONCE = 1e-3  # of zeno_tol: rounding leaves tiny gaps between bodies that touch
 
@@ -60,10 +59,9 @@ class Execution(Marcher):
         t0: float,
         solver: PhaseSolver,
         limits: Limits,
-        has_events: bool,
     ) -> None:
         self.modes, self.mode, self.t = modes, mode, t0
-        self.solver, self.limits, self.has_events = solver, limits, has_events
+        self.solver, self.limits = solver, limits
         self._lost = 0.0  # what rounding has dropped from the sum of the phases
         self._firings = {
             (name, place): _Firings(transition)
@@ -77,11 +75,6 @@ class Execution(Marcher):
         self._events = self._jumps_at_once = 0
 
     def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        pieces = self._pieces(part, y)
-        # An event must see each phase before the transition that ends it is taken.
-        return pieces if self.has_events else _gathered(pieces)
-
-    def _pieces(self, part: Stretch, y: Array) -> Iterator[Steps]:
         self.y, (_, end, earliest, latest) = y, part
 
         def clock(tau: float) -> float:
@@ -245,17 +238,3 @@ class Execution(Marcher):
             t_modes=np.array([t for t, _ in self._history]),
             t_zeno=np.array(self._accumulations),
         )
-
-
-def _gathered(pieces: Iterator[Steps]) -> Iterator[Steps]:
-    """The same steps, in blocks of `LEAST_BLOCK` or more."""
-    held: list[Steps] = []
-    try:
-        for piece in pieces:
-            held.append(piece)
-            if sum(map(len, held)) >= LEAST_BLOCK:
-                block, held = Steps.join(held), []
-                yield block
-    finally:
-        if held:
-            yield Steps.join(held)

@@ -14,7 +14,6 @@ from timemarch.core.types import Array
 from timemarch.marching.drive import Marcher, Room, drive
 from timemarch.marching.grids import MAX_FIXED_STEPS, step_count
 from timemarch.marching.stretches import Stretch
-from timemarch.structural.lines import straight
 
 
 def moreau_jean(
@@ -136,7 +135,7 @@ class _ContactMarcher(Marcher):
         self._arrival = flying[-1] if last[-1, 0] <= 0 < len(flying) else None
         bad = checks.first_not_finite(rows[1:].ravel())
         kept = len(t) if bad is None else bad // 2 + 1
-        yield straight(t[:kept], rows[:kept])
+        yield Steps.straight(t[:kept], rows[:kept])
         if bad is not None:
             require_finite("the next state", rows[kept], t[kept - 1])
 

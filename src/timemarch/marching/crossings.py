@@ -63,6 +63,10 @@ def _turning_fractions(derivative: Array) -> Array:
     return (inside.real + 1) / 2
 
 
+def _value(t: float, g: Callable[[float], float]) -> float:
+    return g(t)
+
+
 def locate_zero(
     g: Callable[[float], float], a: float, b: float, sign_before: float
 ) -> float:
@@ -76,7 +80,8 @@ def locate_zero(
     resolution = max(EPS * abs(b - a), 1e-300)
     t = a
     if g(a) * sign_before > 0:
-        t = brentq(g, a, b, xtol=resolution, rtol=4 * EPS, maxiter=500, disp=False)
+        # SciPy keeps its function in a reference cycle, and g holds a block of steps.
+        t = brentq(_value, a, b, (g,), resolution, 4 * EPS, maxiter=500, disp=False)
     nudge = max(np.spacing(abs(t)), resolution)
     while t == a or g(t) * sign_before > 0:
         t = min(t + nudge, b) if b > a else max(t - nudge, b)

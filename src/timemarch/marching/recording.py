@@ -9,6 +9,8 @@ from timemarch.core.dense import NO_REJECTIONS, Steps
 from timemarch.core.types import Array
 from timemarch.marching.limits import watch_room
 
+LEAST_BLOCK = 32  # steps; a block of one takes ten times the memory of its numbers
+
 
 class Recorder:
     """Collects blocks of steps. With `t_eval` its memory does not grow with them."""
@@ -26,6 +28,7 @@ class Recorder:
         self.keeps_steps = t_eval is None or dense
         self._sign = 1.0 if t_span[1] >= t_span[0] else -1.0
         self._blocks: list[Steps] = []
+        self._pieces: list[Steps] = []  # of the next block
         self._rejected = [NO_REJECTIONS]
         self._t_eval = t_eval
         if t_eval is not None:
@@ -46,7 +49,10 @@ class Recorder:
             return
         if self.keeps_steps:
             watch_room(len(self.y), self.nsteps, self.t)
-            self._blocks.append(steps)
+            self._pieces.append(steps)
+            if (self.nsteps % LEAST_BLOCK) + len(steps) >= LEAST_BLOCK:
+                self._blocks.append(Steps.join(self._pieces))
+                self._pieces = []
         self.t, self.y = float(steps.t[-1]), steps.y[-1]
         self.nsteps += len(steps)
         if self._t_eval is not None:
@@ -81,7 +87,7 @@ class Recorder:
         }
 
     def _path(self) -> Steps:
-        if self._blocks:
-            self._blocks = [Steps.join(self._blocks)]  # which frees the pieces
+        if self._blocks or self._pieces:
+            self._blocks, self._pieces = [Steps.join(self._blocks + self._pieces)], []
             return self._blocks[0]
         return Steps.straight([self.t] * 2, np.array([self.y] * 2))

@@ -106,14 +106,21 @@ class Jacobian:
             checks.numbers("jac", entries_of(self.given), allow_complex=True)
         self.may_be_sparse = given is not None or sparsity is not None
 
+    def _given_at(self, t: float, y: Array) -> Any:
+        if not callable(self.given):
+            return self.given
+        return self._matrix(self._function(self.rhs.confined(t), y.copy()))
+
+    def is_believed(self, t: float, y: Array) -> bool:
+        """Whether a matrix was given that would not be replaced here."""
+        return self.given is not None and self._audit.passes(self._given_at(t, y), t, y)
+
     def __call__(self, t: float, y: Array) -> Any:
         ahead, self._ahead = self._ahead, None
         if ahead is not None and ahead[:2] == (t, y.tobytes()):
             return ahead[2]
         self.calls += 1
-        matrix, pattern = self.given, self.pattern
-        if callable(matrix):
-            matrix = self._matrix(self._function(self.rhs.confined(t), y.copy()))
+        matrix, pattern = self._given_at(t, y), self.pattern
         # An infinite slope, as of a root at zero, or a false one stops every update.
         if matrix is not None and self._audit.passes(matrix, t, y):
             return matrix

@@ -154,7 +154,9 @@ def _records(n: int) -> list[Any]:
     return made
 
 
-def parts(M: Any, jacobian: Jacobian, counts: Array, atol: Array) -> tuple[Any, ...]:
+def parts(
+    M: Any, jacobian: Jacobian, has_jac: bool, counts: Array, atol: Array
+) -> tuple[Any, ...]:
     """The compiled forms of f, of `Matrices` and of `Memory`."""
     if (
         (n := len(atol)) > MOST_STATES
@@ -172,10 +174,10 @@ def parts(M: Any, jacobian: Jacobian, counts: Array, atol: Array) -> tuple[Any, 
     rhs, shared = jacobian.rhs, {"room": room, "counts": counts}
     f = run_time_value(rhs, False)
     linearize = partial(_LOOPS[_difference], f=f, **shared)
-    if callable(jacobian.given):
+    if has_jac and callable(jacobian.given):
         jac = given.matrix(Given("jac", jacobian.given, rhs.args), rhs.ledger)
         linearize = partial(_LOOPS[_call], jac=jac, otherwise=linearize, **shared)
-    elif jacobian.given is not None:
+    elif has_jac:
         room["J_transposed"] = jacobian.given.T
         linearize = partial(_keep, counts=counts)
     operations = (

@@ -93,6 +93,8 @@ class RadauStepper(Stepper):
         elif self.mass:
             self.mass.require_consistent(self.jacobian, t, y, *self.tolerances)
         self._has_begun = True
+        # Compiled code cannot doubt a jac on the way, so it is judged at the start.
+        self._has_jac = self.compiled and self.jacobian.is_believed(t, moved)
         while True:
             if moved is not y:
                 yield Steps.straight([t, t], [y, y := moved])
@@ -130,7 +132,7 @@ class RadauStepper(Stepper):
 
             M = self.mass and self.mass.matrix
             f, matrices, memory = radau_compiled.parts(
-                M, self.jacobian, self._counts, atol
+                M, self.jacobian, self._has_jac, self._counts, atol
             )
             step, form = radau_compiled.STEP, radau_compiled.Block
             rules = rules and (radau_compiled.NORM, rules[1])

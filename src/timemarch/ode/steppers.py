@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import NUMBERS_PER_BLOCK, Steps
+from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, Steps
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide, like_state, require_finite
 from timemarch.core.types import Array, Rhs
@@ -90,7 +90,7 @@ class Stepper(Marcher):
         self._signs: Any = loops.no_signs
         self._stages = method.stages if isinstance(method, AdaptiveMethod) else 2
         most = NUMBERS_PER_BLOCK // (self._stages * len(rhs.y0))
-        self._block = max(1, min(most, 4096 if compiled else 256))
+        self._block = max(1, min(most, 4096 if compiled else PLAIN_STEPS_PER_BLOCK))
         self._tally = np.zeros(3, np.int64)
 
     def end_blocks_by(self, signs: Any) -> bool:
@@ -145,7 +145,7 @@ class Stepper(Marcher):
         adapter: Any = loops.with_end_slopes
         if self._is_implicit:
             jac: Any = self.jacobian.dense
-            if self.jacobian.may_be_sparse and takes_sparse(step):
+            if takes_sparse(step):
                 step, jac = SPARSE_STEPS[step], self.jacobian
             step, adapter = partial(step, jac=jac), loops.without_slopes
         if isinstance(self.method, FixedMethod):
@@ -173,7 +173,7 @@ class Stepper(Marcher):
         logged, rejected, _ = log.tally.tolist()
         good, new = logged, log.y[1 : logged + 1]
         if not abs(np.vdot(new, new)) < math.inf:  # the quickest look at them all
-            good = int(np.argmin([*np.isfinite(new).all(axis=1), False]))
+            good = int(np.argmin(np.append(np.isfinite(new).all(axis=1), False)))
         t, y, k = log.t[: good + 1], log.y[: good + 1], log.k[:good]
         if 2 * good < len(log.k):  # a view would keep the unused room alive
             t, y, k = t.copy(), y.copy(), k.copy()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.dense import NUMBERS_PER_BLOCK, Steps
+from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, Steps
 from timemarch.core.types import Array
 from timemarch.marching.backend import ACCEPTED, REJECTED, runnable
 from timemarch.marching.drive import Marcher
@@ -39,7 +39,7 @@ def _on_floats(expand: Any, c: Array, p: Array, degree: int) -> None:
 
 
 class SeriesMarcher(Marcher):
-    """Runs a loop that takes `expand` and `rules` first, and last a `Log` of polynomials."""
+    """Runs a loop that takes `expand` and `rules` first, and a `Log` last."""
 
     def __init__(
         self, loop: Any, expand: Any, *rules: Any, terms: int, compiled: bool
@@ -51,7 +51,7 @@ class SeriesMarcher(Marcher):
     def block(self, y: Array, room: int) -> int:
         """The steps to take in one call of the loop."""
         most = NUMBERS_PER_BLOCK // (self.terms * len(y))
-        return max(1, min(room, most, most if self.compiled else 256))
+        return max(1, min(room, most, most if self.compiled else PLAIN_STEPS_PER_BLOCK))
 
     def run(self, times: Array, y: Array, *more: Any) -> Generator[Steps, None, Any]:
         """Yield one call's good steps. Return its verdict and where it has arrived."""

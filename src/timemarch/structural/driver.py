@@ -17,10 +17,10 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Marcher, Room, drive
 from timemarch.marching.grids import MAX_FIXED_STEPS, even_steps
+from timemarch.marching.lines import lines_through
 from timemarch.marching.stretches import Stretch
 from timemarch.structural import steps
 from timemarch.structural.critical import is_worth_a_look, limit_weights, stable_step
-from timemarch.structural.lines import lines_through
 from timemarch.structural.massless import (
     consistent_start,
     require_no_negative_mass,
