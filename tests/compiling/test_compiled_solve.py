@@ -39,6 +39,15 @@ def test_blow_up_and_new_arguments():
     assert run.y_final[0] == pytest.approx(np.tan(0.5) / 2, rel=1e-5)
 
 
+def test_chatter_is_reported_where_the_block_sticks():
+    def block(t, y):
+        return y[1], -y[0] - np.sign(y[1])
+
+    with pytest.raises(tm.IntegrationError, match="hybrid") as caught:
+        tm.solve(block, (0, 10), [4.5, 0], compiled=True)
+    assert caught.value.t == pytest.approx(2 * np.pi, abs=1e-3)
+
+
 def test_changed_global_is_not_stale(monkeypatch):
     def decay(t, y):
         return -RATE * y[0], 0

@@ -14,7 +14,7 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
 from timemarch.marching import limits
 from timemarch.marching.events import EventWatch
-from timemarch.marching.progress import time_bar
+from timemarch.marching.progress import NO_BAR, time_bar
 from timemarch.marching.recording import Recorder
 from timemarch.marching.stalling import Budget
 from timemarch.marching.stretches import Stretch, stretches
@@ -30,7 +30,7 @@ class Marcher:
             its budget is then refused before it starts.
         max_step: The longest step, to the same end.
         rhs: The slope f(t, y), if there is one, to tell chatter from other stalls.
-        compiled: Whether event functions are worth compiling too.
+        compiled: Whether the steps are, so that events are worth compiling too.
     """
 
     step: float | None = None
@@ -79,17 +79,16 @@ def drive(
     t0, t1 = checks.span(t_span)
     start = checks.state(y0, allow_complex=True)
     parts = stretches(t0, checks.breakpoints(breakpoints, t0, t1), t1)
-    budget = Budget(max_steps, parts, marcher.step, marcher.rhs)
+    budget = Budget(max_steps, parts, marcher.step, marcher.rhs, marcher.compiled)
     watch = EventWatch(events, tuple(args), t0, t1, marcher.compiled)
-    times, longest = (
-        checks.output_times(t_eval, t0, t1),
-        marcher.step or marcher.max_step,
-    )
+    times = checks.output_times(t_eval, t0, t1)
+    longest = marcher.step or marcher.max_step
     sure = 0 if watch.can_stop else t1 - t0  # an event may end a long span early
     needed = limits.require_steps(longest, sure, budget.limit, "max_steps")
     kept = needed if times is None or dense else 0
     limits.require_room(len(start), 0 if times is None else len(times), kept)
     recorder = Recorder((t0, t1), start, times, dense)
+    bar = time_bar(t0, t1) if progress else NO_BAR
 
     def result(reason: str, message: str, kind: str | None = None) -> Solution:
         path = recorder.fields(append_final=reason == "event")
@@ -100,7 +99,7 @@ def drive(
 
     try:
         # Overflow is found and explained by the families, not by NumPy's warnings.
-        with np.errstate(all="ignore"), time_bar(t0, t1, progress) as move_to:
+        with np.errstate(all="ignore"), bar as move_to:
             for steps in watched_steps(marcher, parts, start, watch, budget):
                 recorder.add(steps)
                 move_to(recorder.t)

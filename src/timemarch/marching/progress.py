@@ -1,15 +1,15 @@
 """A progress bar over the time span of a run."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+NO_BAR: Any = nullcontext(lambda t: None)
 
 
 @contextmanager
-def time_bar(t0: float, t1: float, shown: bool) -> Iterator[Callable[[float], object]]:
+def time_bar(t0: float, t1: float) -> Iterator[Callable[[float], object]]:
     """Yield a function that moves the bar to a given time."""
-    if not shown:
-        yield lambda t: None
-        return
     from tqdm.auto import tqdm
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"

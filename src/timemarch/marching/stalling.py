@@ -12,7 +12,8 @@ from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps
 from timemarch.marching.stretches import Stretch
 
 MAX_ADAPTIVE_STEPS = 1_000_000
-CHATTER_WINDOW, LONGEST_WINDOW = 1000, 16_000
+# Steps between two looks at the pace. A look takes as long as 400 compiled steps.
+PLAIN_WINDOW, COMPILED_WINDOW, LONGEST_WINDOW = 1000, 4000, 16_000
 HOPELESS = 100  # times the budget
 
 _ADVICE = (
@@ -58,6 +59,7 @@ class Budget:
         parts: list[Stretch],
         step: float | None = None,
         f: Rhs | None = None,
+        compiled: bool = False,
     ) -> None:
         if max_steps is None:
             max_steps = MAX_ADAPTIVE_STEPS if step is None else MAX_FIXED_STEPS
@@ -69,10 +71,11 @@ class Budget:
         self._f, self.limit, self._attempts = f, max_steps, 0
         self._watches = step is None and max_steps != math.inf
         self._recent = self._long_ago = (0, t0)
-        self._window, self._suspicions, self._needed_before = CHATTER_WINDOW, 0, 0.0
+        self._window = self._shortest = COMPILED_WINDOW if compiled else PLAIN_WINDOW
+        self._suspicions, self._needed_before = 0, 0.0
 
     def room(self) -> int:
-        """How far a loop may run; this makes plain and compiled runs stop alike."""
+        """How many steps a loop may try before the next look."""
         if not self._watches:
             return MAX_FIXED_STEPS
         return int(min(self._recent[0] + self._window, self.limit)) - self._attempts
@@ -97,7 +100,7 @@ class Budget:
         if self._needed(self._recent, t) <= budget - attempts:
             self._window, self._suspicions = min(attempts, LONGEST_WINDOW), 0
         else:
-            self._window = CHATTER_WINDOW
+            self._window = self._shortest
             self._suspicions += bool(self._f and slope_jumps_ahead(self._f, t, y, h))
         if self._suspicions == 2:
             raise IntegrationError(

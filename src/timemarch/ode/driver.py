@@ -128,8 +128,9 @@ def stepper_for(
     is_fixed = isinstance(scheme, methods.FixedMethod)
     rhs = RightHandSide(f, y0, args, remember=(implicit and not compiled) or is_fixed)
     jacobian = Jacobian(jac, rhs, sparsity)
-    is_ours = scheme is None or takes_sparse(scheme.step)
-    if implicit and not (is_ours and jacobian.may_be_sparse):
+    if implicit and not (
+        jacobian.may_be_sparse and (scheme is None or takes_sparse(scheme.step))
+    ):
         require_dense_room(len(y0))
     if name == "radau5":
         return RadauStepper(jacobian, control, step, mass, compiled)

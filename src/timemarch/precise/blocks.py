@@ -58,8 +58,10 @@ class SeriesMarcher(Marcher):
         states = np.empty((len(times), len(y)))
         polynomials = np.empty((self.terms, len(times) - 1, len(y)))
         states[0], self.tally[ACCEPTED] = y, 0
+        log: list[Any] = [times, states, polynomials, self.tally]
+        log = log if self.compiled else [part.data for part in log]
         try:
-            verdict = self.loop(*more, Log(times, states, polynomials, self.tally))
+            verdict = self.loop(*more, Log(*log))
         finally:
             taken = int(self.tally[ACCEPTED])
             yield Steps(times[: taken + 1], states[: taken + 1], polynomials[:, :taken])

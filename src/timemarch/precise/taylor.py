@@ -26,6 +26,7 @@ from timemarch.precise.taylor_loop import ATOL, SLOPE, TOL, march_taylor
 from timemarch.symbolic.systems import read_equations
 
 SMALLEST_TOL = 1e-18
+MOST_STEPS_PER_BLOCK = 1000  # a kept block holds on to its unused rows
 LOOKS = 100  # in the span, at the least
 
 
@@ -150,7 +151,7 @@ class _TaylorMarcher(SeriesMarcher):
             self.code.table(t, y, self.terms + 1),
         )
         while t != part.end and factor:
-            times = np.empty(self.block(y, room()) + 1)
+            times = np.empty(self.block(y, min(room(), MOST_STEPS_PER_BLOCK)) + 1)
             times[0] = t
             c[1, n] *= factor
             factor, t, y = yield from self.run(

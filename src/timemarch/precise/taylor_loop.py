@@ -93,10 +93,10 @@ def march_taylor(
         s = h / unit
         step(Y, s, y_new)
         for i in range(n):
-            power, rise = 1.0, 0.0
+            power, order, rise = 1.0, 0.0, 0.0
             for j in range(degree + 1):
                 terms[j, k, i] = term = c[j, i] * power
-                power, rise = power * s, rise + j * term
+                power, order, rise = power * s, order + 1, rise + order * term
             work[RISE, i], work[SLOPE, i] = rise, c[1, i]
             c[0, i] = states[k + 1, i] = y_new[i]
         c[0, n] = t_new
