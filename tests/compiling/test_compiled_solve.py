@@ -112,6 +112,18 @@ def test_linear_solve_inside_f_agrees_with_numpy(seed):
     np.testing.assert_allclose(run.y_final, start + 0.5 * implicit_rate(0, start, mass))
 
 
+def several_sides(t, y, mass):
+    return np.linalg.solve(mass, y.reshape(-1, 3)).ravel()
+
+
+def test_linear_solve_with_several_right_sides():
+    random = np.random.default_rng(0)
+    mass, start = random.normal(size=(5, 5)) * (1 - np.eye(5)), random.normal(size=15)
+    options = {"step": 1, "args": (mass,), "compiled": True}
+    run = tm.solve(several_sides, (0, 1), start, "euler", **options)
+    np.testing.assert_allclose(run.y_final, start + several_sides(0, start, mass))
+
+
 def test_matrix_that_turns_singular_inside_f_fails_as_in_numpy():
     def rate(t, y):
         return np.linalg.solve(np.array([[1.0, t], [1.0, 1.0]]), y)

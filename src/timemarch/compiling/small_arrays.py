@@ -49,29 +49,35 @@ def _matrix_dot_vector(a: Array, b: Array) -> Array:
 
 
 def _eliminate(matrix: Array, right: Array) -> Array:
-    """`np.linalg.solve` for one right-hand side, with partial pivoting."""
-    n, a, x = len(right), matrix.copy(), right.copy()
+    """`np.linalg.solve`, with partial pivoting."""
+    n, a, solution = len(right), matrix.copy(), right.copy()
     if a.shape[0] != n or a.shape[1] != n:
         raise np.linalg.LinAlgError("the matrix and the vector differ in size")
+    x, width = solution.flat, right.shape[-1] if right.ndim == 2 else 1
     for k in range(n):
         pivot = k
         for i in range(k + 1, n):
             pivot = i if abs(a[i, k]) > abs(a[pivot, k]) else pivot
         if a[pivot, k] == 0:
             raise np.linalg.LinAlgError("Singular matrix")
-        x[k], x[pivot] = x[pivot], x[k]
         for j in range(k, n):
             a[k, j], a[pivot, j] = a[pivot, j], a[k, j]
         for i in range(k + 1, n):
-            factor = a[i, k] / a[k, k]
-            x[i] -= factor * x[k]
+            a[i, k] = factor = a[i, k] / a[k, k]
             for j in range(k + 1, n):
                 a[i, j] -= factor * a[k, j]
+        for c in range(width):
+            top = x[pivot * width + c]
+            x[pivot * width + c], x[k * width + c] = x[k * width + c], top
+            for i in range(k + 1, n):
+                x[i * width + c] -= a[i, k] * top
     for k in range(n - 1, -1, -1):
-        for j in range(k + 1, n):
-            x[k] -= a[k, j] * x[j]
-        x[k] /= a[k, k]
-    return x
+        for c in range(width):
+            total = x[k * width + c]
+            for j in range(k + 1, n):
+                total -= a[k, j] * x[j * width + c]
+            x[k * width + c] = total / a[k, k]
+    return solution
 
 
 def _set_row(row: Array, rows: Array, index: int) -> None:
@@ -130,7 +136,9 @@ def _solution(matrix: Array, right: Array) -> Array:
 
 @overload(_solution, strict=False)
 def _compiled_solution(matrix: Any, right: Any) -> Callable[..., Any]:
-    return _eliminate if (_rank(matrix), _rank(right)) == (2, 1) else _solution
+    is_array = isinstance(matrix, types.Array) and isinstance(right, types.Array)
+    suits = is_array and _rank(matrix) == 2 and _rank(right) in (1, 2)
+    return _eliminate if suits else _solution
 
 
 @intrinsic

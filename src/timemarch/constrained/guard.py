@@ -33,7 +33,7 @@ def gradient_change(terms: Callable, S_old: Array, t: float, y: Array) -> float:
     S = terms(t, probe)[0]
     if not np.isfinite(S.sum()):
         return np.inf
-    factors, total = np.linalg.solve(S, S_old[:, n:])[n:], 0.0
+    factors, total = np.linalg.solve(S, S_old[:, n:].copy())[n:], 0.0
     for i in range(len(factors)):  # the trace of (factors - I)²
         total += 1 - 2 * factors[i, i]
         for j in range(len(factors)):
