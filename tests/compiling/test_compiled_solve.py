@@ -67,6 +67,18 @@ def test_function_that_cannot_be_compiled_gets_a_short_message():
     assert len(str(caught.value)) < 400
 
 
+def test_an_f_from_numbas_own_cache_runs_without_a_warning(tmp_path):
+    (tmp_path / "model.py").write_text(
+        "import numba, timemarch as tm\n"
+        "@numba.njit(cache=True)\n"
+        "def f(t, y, k=2.0):\n    return -k * y[0]\n"
+        "print(tm.solve(f, (0, 1), 1, 'euler', step=0.25, compiled=True).y_final[0])\n"
+    )
+    for _ in ("compiling", "loading"):
+        command = [sys.executable, "-W", "error::UserWarning", tmp_path / "model.py"]
+        assert float(subprocess.check_output(command)) == 0.5**4
+
+
 def test_missing_numba_is_explained():
     code = (
         "import sys; sys.modules['numba'] = None; import timemarch as tm;"

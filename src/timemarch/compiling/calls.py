@@ -154,14 +154,13 @@ def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     if not context.data_model_manager[inner.return_type].contains_nrt_meminfo():
         # No argument can outlive this call.
         cast = [_borrowed(context, builder, *pair) for pair in zip(inner.args, cast)]
-    version = bound_type.function.dispatcher.overloads[inner.args]
-    convention, result = context.call_conv, inner.return_type
-    form = convention.get_function_type(result, inner.args)
-    is_short = _lines(version.library) <= LINES_PER_WORD * len(form.args)
-    if is_short or isinstance(result, types.Optional):
+    if _is_copied(context, bound_type.function.dispatcher, inner):
         return context.get_function(bound_type.function, inner)(builder, cast)
+    version = bound_type.function.dispatcher.overloads[inner.args]
     address = version.library.get_pointer_to_function(version.fndesc.llvm_func_name)
-    callee = builder.inttoptr(cgutils.intp_t(address), form.as_pointer())
+    convention, result = context.call_conv, inner.return_type
+    form = convention.get_function_type(result, inner.args).as_pointer()
+    callee = builder.inttoptr(cgutils.intp_t(address), form)
     status, value = convention.call_function(builder, callee, result, inner.args, cast)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
@@ -169,5 +168,9 @@ def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 
 @functools.cache
-def _lines(library: Any) -> int:
-    return library.get_llvm_str().count("\n")
+def _is_copied(context: Any, dispatcher: Any, call: Any) -> bool:
+    # Code from a cache on disk cannot be inspected, and None needs Numba's own call.
+    if dispatcher.stats.cache_path or isinstance(call.return_type, types.Optional):
+        return True
+    words = len(context.call_conv.get_function_type(call.return_type, call.args).args)
+    return dispatcher.inspect_llvm(call.args).count("\n") <= LINES_PER_WORD * words

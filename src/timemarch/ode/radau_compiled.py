@@ -1,4 +1,4 @@
-"""What compiled `radau5` has in place of LAPACK and `Jacobian`: plain loops.
+"""What compiled `radau5` has in place of LAPACK and `Jacobian`: short loops.
 
 The printed functions themselves are compiled as they stand, on `Block`s.
 """
@@ -25,7 +25,7 @@ from timemarch.ode.jacobians import Jacobian
 from timemarch.ode.radau import GAMMA, MU
 from timemarch.ode.sparse import rebuilt
 
-MOST_STATES = 32  # every operation is written out for each state
+MOST_STATES = 32  # a block must stay near the size of the processor's registers
 ROOT_EPS = EPS**0.5
 row = NUMPY.row  # of a record's matrix, as a block
 Operations = namedtuple("Operations", "mass linearize factor real pair")
@@ -80,7 +80,7 @@ def _difference(
     """Nudge each state by its own size, and boldly if rounding swallows the effect."""
     J, moved, n = room.J_transposed, room.moved, len(y)
     counts[0] += 1
-    moved[:], floor = y, y
+    moved[:], floor = y, y  # the first pass finds the floor, and does not use it
     for is_bold in range(2):
         terms, largest = abs(slope) + 1e-300, 0.0 * y
         for j in range(n):
