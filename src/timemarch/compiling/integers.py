@@ -64,7 +64,8 @@ def may_be_whole(node: ast.AST) -> bool:
 def has_unchecked_power(compiled: Any) -> bool:
     """Whether a function takes a whole number to a power that may be negative."""
     for version in compiled.overloads.values():
-        for step, call in version.fndesc.calltypes.items():
+        # Numba's cache on disk keeps no record of the calls.
+        for step, call in (version.fndesc.calltypes or {}).items():
             is_operation = getattr(step, "op", "").endswith("binop")
             if is_operation and step.fn in (operator.pow, operator.ipow):
                 power = version.fndesc.typemap[step.rhs.name]
