@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from numba import float64, typed
 from numba.core import event
 
 import timemarch as tm
@@ -143,6 +144,34 @@ def test_matrix_that_turns_singular_inside_f_fails_as_in_numpy():
     for compiled in (False, True):
         with pytest.raises(tm.IntegrationError, match="Singular matrix"):
             tm.solve(rate, (0, 2), [1, 0], "euler", step=0.5, compiled=compiled)
+
+
+def complaining(t, y, table):
+    if t > 0.6:
+        raise ValueError("too late", y, table[1:], t)
+    return np.array([-y[0]])
+
+
+def test_arrays_in_an_exception_outlast_the_run():
+    with pytest.raises(tm.IntegrationError, match="too late") as caught:
+        options = {"step": 0.25, "args": (np.arange(1e6),), "compiled": True}
+        tm.solve(complaining, (0, 1), 1, "euler", **options)
+    _, y, rest, t = caught.value.__cause__.args
+    assert (y.tolist(), t) == ([0.75**3], 0.75)
+    assert not np.shares_memory(rest, options["args"][0]) and rest[-1] == 999_999
+
+
+def logging(t, y, log):
+    log.append(y)
+    return -y
+
+
+@pytest.mark.parametrize("size", [2, 14])
+def test_f_may_keep_its_states_in_a_list(size):
+    log = typed.List.empty_list(float64[::1])
+    options = {"step": 0.5, "args": (log,), "compiled": True}
+    tm.solve(logging, (0, 1.5), np.ones(size), "euler", **options)
+    assert [y[-1] for y in log] == [1, 0.5, 0.25, 0.125]
 
 
 def test_array_arguments_are_neither_leaked_nor_freed():

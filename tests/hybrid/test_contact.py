@@ -100,3 +100,14 @@ def test_qss2_error_and_work_with_drag():
     errors = np.abs(np.ravel(impacts) - landing)
     assert tm.observed_order(quanta, errors) == pytest.approx(1, abs=0.05)
     assert tm.observed_order(quanta, work) == pytest.approx(-0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("method", ["moreau_jean", "paoli_schatzman"])
+def test_the_acceleration_is_given_numpys_numbers(method):
+    class Fading(BouncingBall):
+        def acceleration(self, t):
+            return -((0.5 - t) ** 0.5)  # of Python's floats, this turns complex
+
+    with pytest.raises(tm.IntegrationError) as caught:
+        tm.solve_contact(Fading(), (0, 1), [1, 0], method, step=0.125)
+    assert (caught.value.kind, caught.value.partial.t_final) == ("not_finite", 0.5)

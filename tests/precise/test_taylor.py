@@ -187,3 +187,8 @@ def test_series_is_not_followed_past_a_root():
 def test_refusals(equations, options, error, words):
     with pytest.raises(error, match=words):
         solve(equations, (0, 1), 1, **options)
+
+
+def test_a_series_that_overflows_in_every_unit_of_time_ends_the_run():
+    with pytest.raises(tm.IntegrationError, match="allows no further step"):
+        tm.solve_taylor({x: sp.sin(x) / x}, (0, 2), [1e-200], tol=1e-9)

@@ -241,3 +241,11 @@ def test_a_readers_rule_may_divide_by_zero_as_in_numpy():
         for method in (Rule(hold), "qss1")
     ]
     np.testing.assert_array_equal(runs[0].t, runs[1].t)
+
+
+def test_an_overflow_in_the_rule_is_not_blamed_on_f():
+    with pytest.raises(tm.IntegrationError) as caught:
+        tm.solve_qss(
+            lambda t, y: -1e200 * y, (0, 2), [1e-200, 0], "liqss2", quantum=1e-202
+        )
+    assert caught.value.kind == "not_finite"

@@ -77,6 +77,14 @@ def test_a_true_jac_is_kept_for_an_f_of_few_digits(monkeypatch):
     assert run.y_final[0] == pytest.approx(2, abs=1e-3)
 
 
+def test_a_rough_jac_is_kept_for_an_f_that_is_not_analytic():
+    def f(t, y):
+        return -1e3 * y.real + 1j * np.cos(t)
+
+    run = tm.solve(f, (0, 1), 1j, "implicit_midpoint", step=0.01, jac=[[-500]])
+    assert run.y_final[0] == pytest.approx(1j * (1 + np.sin(1)), abs=1e-3)
+
+
 @pytest.mark.parametrize("method", ["rosenbrock23", "trapezoid"])
 def test_a_real_jac_serves_a_complex_state(method):
     run = tm.solve(lambda t, y: -y, (0, 1), 1j, method, step=0.01, jac=[[-1]])

@@ -1,4 +1,4 @@
-"""Negative masses, and steps beyond the limit of a conditionally stable method."""
+"""Steps beyond the limit of a conditionally stable method, and what is sound."""
 
 import re
 from functools import partial
@@ -25,28 +25,12 @@ def release(M, K, **options):
 @pytest.mark.parametrize(
     "M",
     [
-        [-1],
-        [1, -1e-12],
-        [[1, 2], [2, 1]],
-        [[0, 1], [1, 0]],
-        [[1, 2, 0], [2, 1, 0], [0, 0, 0]],
-        [[-1, 0], [3, 1]],
-        band(500, 0.51, 1.0),
-    ],
-)
-def test_a_negative_mass_is_refused(M):
-    with pytest.raises(ValueError, match="M gives some motion a negative mass"):
-        release(M, np.ones(np.shape(M)[0]))
-
-
-@pytest.mark.parametrize(
-    "M",
-    [
         [[1, 2], [2, 5]],
         [[1e-12, 2e-6], [2e-6, 5]],
         [[1, 0], [30, 1]],  # a fluid on a solid
         [[-1, -2], [2, 5]],  # the first equation has its signs reversed
         [[-2]],
+        [[1, 2], [2, 1]],  # the equations are listed in the other order
     ],
 )
 def test_a_sound_mass_is_accepted(M):
@@ -83,6 +67,22 @@ def test_the_named_limit_is_where_the_method_turns_unstable(method, damping, cou
     assert run((0, 9.99 * limit), method=method, step=limit).nsteps == 10
     with pytest.raises(ValueError, match="critical step"):
         run((0, 10.01 * limit), method=method, step=1.002 * limit)
+
+
+@pytest.mark.parametrize("omega", [3, 10, 70])
+def test_the_limit_itself_is_allowed(omega):
+    problem = tm.Structure(1, 0, omega**2), (0, 20 / omega), [1, 0]
+    run = tm.solve_structure(*problem, "central_difference", step=2 / omega)
+    np.testing.assert_allclose(np.abs(run.y[0]), 1, rtol=1e-9)
+
+
+def test_scaling_some_equations_of_a_large_structure_keeps_its_limit():
+    scale = sparse.diags_array(np.where(np.arange(250) < 100, 1.0, 1000))
+    M, K = scale @ band(250, 1 / 6, 4 / 6), scale @ band(250, -1.0, 2.0)
+    run = partial(tm.solve_structure, tm.Structure(M, 0, K), y0=np.ones(500))
+    assert run((0, 5.7), method="central_difference", step=0.57).nsteps == 10
+    with pytest.raises(ValueError, match="central_difference, 0.577"):
+        run((0, 5.8), method="central_difference", step=0.58)
 
 
 def test_the_limit_holds_in_every_stretch():

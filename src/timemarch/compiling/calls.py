@@ -17,6 +17,7 @@ from numba.core.typing import signature
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
 from timemarch.compiling.failures import refusal
+from timemarch.core.source import is_ours
 
 # Code that is copied into its caller is optimized once more, while a call by address
 # has to pass every word of its arguments. Longer code than this is called.
@@ -151,12 +152,15 @@ def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     given = bound_type.spliced(bound_type.values, own_types)
     every = bound_type.spliced(values, args[1:])
     cast = [context.cast(builder, *triple) for triple in zip(every, given, inner.args)]
-    if not context.data_model_manager[inner.return_type].contains_nrt_meminfo():
-        # No argument can outlive this call.
+    dispatcher = bound_type.function.dispatcher
+    returns_arrays = context.data_model_manager[
+        inner.return_type
+    ].contains_nrt_meminfo()
+    if is_ours(dispatcher.py_func) and not returns_arrays:  # no argument outlives it
         cast = [_borrowed(context, builder, *pair) for pair in zip(inner.args, cast)]
-    if _is_copied(context, bound_type.function.dispatcher, inner):
+    if _is_copied(context, dispatcher, inner):
         return context.get_function(bound_type.function, inner)(builder, cast)
-    version = bound_type.function.dispatcher.overloads[inner.args]
+    version = dispatcher.overloads[inner.args]
     address = version.library.get_pointer_to_function(version.fndesc.llvm_func_name)
     convention, result = context.call_conv, inner.return_type
     form = convention.get_function_type(result, inner.args).as_pointer()

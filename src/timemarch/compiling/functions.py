@@ -14,6 +14,7 @@ from timemarch.compiling import integers, small_arrays
 from timemarch.compiling.calls import Bound
 from timemarch.compiling.rewriting import rewritten
 from timemarch.core.errors import CompilationError
+from timemarch.core.source import is_ours
 
 # The values are kept beside each dispatcher so that their ids cannot be reused.
 _COMPILED: dict[Hashable, tuple[Any, list[Any]]] = {}
@@ -44,13 +45,9 @@ def jit(function: Any, role: str = "entry", callers: tuple[Any, ...] = ()) -> An
 jit_inner = functools.partial(jit, role="inner")
 
 
-def _is_ours(function: FunctionType) -> bool:
-    return function.__globals__.get("__name__", "").startswith("timemarch.")
-
-
 def is_constant(value: Any) -> bool:
     """Whether this is a function of the package, which reads nothing that changes."""
-    return type(value) is FunctionType and not value.__closure__ and _is_ours(value)
+    return type(value) is FunctionType and not value.__closure__ and is_ours(value)
 
 
 def twin(function: Any, code: CodeType, change: Any, **names: Any) -> FunctionType:
@@ -98,7 +95,7 @@ def _jit(function: FunctionType, role: str, callers: tuple[Any, ...] = ()) -> An
     # By identity: a code object's own hash changes under a profiler.
     key = (id(code), role, *[fingerprint(value, names) for value in values])
     if (found := _COMPILED.get(key)) is None:
-        is_users = not _is_ours(function)
+        is_users = not is_ours(function)
         plain = twin(function, code, compiled if is_users else bound, **_REPLACEMENTS)
         _without_keyword_only(plain, rewritten(function, role == "slope", is_users))
         options: Any = {"error_model": "numpy", "forceinline": True}

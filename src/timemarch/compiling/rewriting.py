@@ -54,6 +54,10 @@ class _Rewriter(ast.NodeTransformer):
                 row,
             ):
                 return ast.Expr(_call("_set_entry", node, row, rows, i))
+            case ast.Raise(ast.Call() as error) if self.checks:
+                error.args = [*map(_owned, error.args)]
+            case ast.Call(ast.Attribute(_, "append"), [item]) if self.checks:
+                node.args = [_owned(item)]
             case ast.Lambda() if node.lineno == self.as_tuple:
                 self._return_tuples([(node, "body")])
             case ast.FunctionDef() if node.lineno == self.as_tuple:
@@ -73,6 +77,11 @@ def _is_flat(arguments: list[Any]) -> bool:
     listed, nested = (ast.List, ast.Tuple), (ast.List, ast.Tuple, ast.Starred)
     is_literal = len(arguments) == 1 and isinstance(arguments[0], listed)
     return is_literal and not any(isinstance(e, nested) for e in arguments[0].elts)
+
+
+def _owned(node: Any) -> Any:
+    is_value = not isinstance(node, ast.Constant | ast.Starred)
+    return _call("_owned", node, node) if is_value else node
 
 
 def _call(name: str, old: ast.AST, *arguments: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from timemarch.core.types import Array
@@ -162,7 +163,28 @@ def _set_entry(context: Any, value: Any, target: Any, index: Any) -> Any:
     return found and (types.none(found.args[2], *found.args[:2]), build)
 
 
+@intrinsic
+def _is_lent(context: Any, array: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        owner = context.make_array(array)(context, builder, arguments[0]).meminfo
+        return cgutils.is_null(builder, owner)
+
+    return types.boolean(array), build
+
+
+def _owned(value: Any) -> Any:
+    """`value`, fit to outlast the call in an exception or a list."""
+
+
+@overload(_owned, strict=False)
+def _compiled_owned(value: Any) -> Callable[..., Any]:
+    if isinstance(value, types.Array):
+        return lambda value: value.copy() if _is_lent(value) else value
+    return lambda value: value
+
+
 REPLACEMENTS = {
+    "_owned": _owned,
     "_matrix_product": _product,
     "_linear_solution": _solution,
     "_set_entry": _set_entry,

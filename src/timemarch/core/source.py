@@ -15,6 +15,11 @@ def define(header: str, body: list[str]) -> Callable[..., Any]:
     return _function_from("\n    ".join([f"def {header}:", *body]) + "\n")
 
 
+def is_ours(function: Any) -> bool:
+    """Whether the package has written or generated this plain function."""
+    return function.__globals__.get("__name__", "").startswith("timemarch.")
+
+
 @functools.cache
 def _function_from(source: str) -> Callable[..., Any]:
     # A file name in linecache lets tracebacks and inspect.getsource show the code.

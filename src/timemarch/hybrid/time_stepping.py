@@ -109,7 +109,7 @@ class _ContactMarcher(Marcher):
         def acceleration(t: float) -> float:
             nonlocal reached, calls
             reached, calls = t, calls + 1
-            return given(part.inside(t) if is_one_sided else t)
+            return given(np.float64(part.inside(t) if is_one_sided else t))
 
         count = step_count(start, end, self.step)
         t, h = np.linspace(start, end, count + 1), (end - start) / count

@@ -50,6 +50,8 @@ class Audit:
         size, rhs = math.sqrt(abs(np.vdot(entries, entries))), self.rhs
         if not size < math.inf:
             return False
+        if y.dtype.kind == "c":  # an f that conjugates has no true jac to compare with
+            return True
         if not size * (rhs.confined(math.inf) - rhs.confined(-math.inf)) > STIFF:
             return True
         is_doubtful = size > self._trusted

@@ -27,6 +27,7 @@ from timemarch.symbolic.systems import read_equations
 
 SMALLEST_TOL = 1e-18
 MOST_STEPS_PER_BLOCK = 1000  # a kept block holds on to its unused rows
+MOST_RESCALINGS = 300  # at one time; enough to cross the range of floating point
 LOOKS = 100  # in the span, at the least
 
 
@@ -145,7 +146,7 @@ class _TaylorMarcher(SeriesMarcher):
     settings: tuple[Array, Array, Array, float]
 
     def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        t, n, factor = part.start, len(y), 1.0
+        t, n, factor, rescalings = part.start, len(y), 1.0, 0
         c, spare = (
             self.code.table(t, y, self.terms - 1),
             self.code.table(t, y, self.terms + 1),
@@ -157,6 +158,9 @@ class _TaylorMarcher(SeriesMarcher):
             factor, t, y = yield from self.run(
                 times, y, c, spare, *self.settings, part.end
             )
+            rescalings = rescalings + 1 if t == times[0] else 0
+            if rescalings > MOST_RESCALINGS:  # the series overflows in every unit
+                factor = 0.0
             if factor != 1:
                 advice = "Check the start and the domain of the equations."
                 spare[0, : n + 1], spare[1, n] = [*y, t], 1.0

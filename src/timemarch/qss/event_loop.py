@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from timemarch.core.types import Array
 from timemarch.qss.agenda import ENTRY, reschedule
 from timemarch.qss.crossing import time_to_leave
@@ -103,7 +105,8 @@ def _renew(
 ) -> bool:
     """Give state `i` its new q, unless the rule's answer is not finite."""
     y, band = y_at(states, i, t), (states[i, LOW], states[i, HIGH])
-    a, quantum = states[i, DIAGONAL], states[i, QUANTUM]
+    # The square of Python's own float would raise at an overflow.
+    a, quantum = np.float64(states[i, DIAGONAL]), states[i, QUANTUM]
     q, (low, high) = rule(Snapshot(y, q_at(states, i, t), band, a, quantum))
     if not math.isfinite(q[0] + q[1] + q[2]):
         return False

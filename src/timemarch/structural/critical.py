@@ -37,7 +37,7 @@ def stable_step(M: Any, C: Any, K: Any, c: float, k: float, step: float) -> floa
     def is_stable(h: float) -> bool:
         return _outweighs(M, k * h**2 * K - c * h * C if c else k * h**2 * K)
 
-    if is_stable(step):
+    if is_stable(step * (1 - 1e-9)):  # the limit itself passes, however it rounds
         return step
     low, high = step * 1e-30, step
     while high > low * (1 + 1e-7):
@@ -57,7 +57,9 @@ def _outweighs(M: Any, A: Any) -> bool:
         return bool(ratios.real.max() <= 1)
     # The highest frequencies of a mesh lie too close together for Lanczos's method.
     margin = (M - A) * np.sign(masses)[:, None]
-    return is_definite(margin + margin.T)
+    # Scaled rows, or a fluid on a solid, make M unsymmetric. The pivots still tell.
+    is_symmetric = abs(M - M.T).max() <= 1e-10 * abs(M).max()
+    return _is_definite(margin + margin.T if is_symmetric else margin)
 
 
 def is_worth_a_look(n: int, past: list, h: float) -> bool:
@@ -68,7 +70,7 @@ def is_worth_a_look(n: int, past: list, h: float) -> bool:
     return bool((np.abs(h * (a - a_old)) > np.abs(v) + np.abs(v_old)).any())
 
 
-def is_definite(matrix: Any) -> bool:
+def _is_definite(matrix: Any) -> bool:
     """Elimination without exchanges meets only positive pivots, if it is."""
     try:
         factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)

@@ -21,11 +21,7 @@ from timemarch.marching.lines import lines_through
 from timemarch.marching.stretches import Stretch
 from timemarch.structural import steps
 from timemarch.structural.critical import is_worth_a_look, limit_weights, stable_step
-from timemarch.structural.massless import (
-    consistent_start,
-    require_no_negative_mass,
-    without_mass,
-)
+from timemarch.structural.massless import consistent_start, without_mass
 from timemarch.structural.structure import Structure
 
 NAMED: dict[str, Callable[..., Any]] = {
@@ -98,7 +94,6 @@ def solve_structure(
         )
     size = checks.positive("step", step)
     marcher = _StructureMarcher(structure, partial(advance, **constants), size)
-    require_no_negative_mass(structure)
     if marcher.weights and without_mass(structure).any():
         raise ValueError(
             "this method needs a mass in every row of M. Take one that is stable at "

@@ -1,37 +1,16 @@
-"""The start of a run. No mass may be negative, and what has none follows at once."""
+"""The start of a run. Degrees of freedom without mass follow the others at once."""
 
 import numpy as np
 from scipy import sparse
 
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
-from timemarch.structural.critical import is_definite
 from timemarch.structural.structure import Structure
 
 
 def without_mass(system: Structure) -> Array:
     """Which equations hold no acceleration."""
     return abs(system.M).sum(axis=1) == 0
-
-
-def require_no_negative_mass(system: Structure) -> None:
-    """Refuse an M with which some motion would have negative kinetic energy."""
-    masses, sums = system.M.diagonal(), abs(system.M).sum(axis=1)
-    if (2 * masses >= sums).all():
-        return  # by Gershgorin's theorem
-    # An equation that is written with all its signs reversed is sound.
-    signs = np.where((masses < 0) & (system.K.diagonal() < 0), -1, 1)
-    M = system.M * signs[:, None]
-    is_sound = (signs * masses >= 0).all()
-    # Where a fluid is coupled to a solid, M is not symmetric, and measures no energy.
-    if is_sound and (abs(M - M.T).sum(axis=1) <= 1e-6 * sums).all():
-        # The slack leaves an M that is singular to the error that says so.
-        is_sound = is_definite(M + sparse.diags_array(1e-10 * sums + (sums == 0)))
-    if not is_sound:
-        raise ValueError(
-            "M gives some motion a negative mass: it must be positive semi-definite. "
-            "Check its signs, and the entries off its diagonal."
-        )
 
 
 def consistent_start(
