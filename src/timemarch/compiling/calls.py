@@ -153,10 +153,9 @@ def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     every = bound_type.spliced(values, args[1:])
     cast = [context.cast(builder, *triple) for triple in zip(every, given, inner.args)]
     dispatcher = bound_type.function.dispatcher
-    returns_arrays = context.data_model_manager[
-        inner.return_type
-    ].contains_nrt_meminfo()
-    if is_ours(dispatcher.py_func) and not returns_arrays:  # no argument outlives it
+    returned = context.data_model_manager[inner.return_type]
+    if is_ours(dispatcher.py_func) and not returned.contains_nrt_meminfo():
+        # No argument can outlive this call.
         cast = [_borrowed(context, builder, *pair) for pair in zip(inner.args, cast)]
     if _is_copied(context, dispatcher, inner):
         return context.get_function(bound_type.function, inner)(builder, cast)

@@ -163,13 +163,15 @@ def _set_entry(context: Any, value: Any, target: Any, index: Any) -> Any:
     return found and (types.none(found.args[2], *found.args[:2]), build)
 
 
-@intrinsic
-def _is_lent(context: Any, array: Any) -> Any:
+def _has_no_owner(context: Any, array: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         owner = context.make_array(array)(context, builder, arguments[0]).meminfo
         return cgutils.is_null(builder, owner)
 
     return types.boolean(array), build
+
+
+_is_lent: Any = intrinsic(_has_no_owner)
 
 
 def _owned(value: Any) -> Any:

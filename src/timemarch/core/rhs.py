@@ -124,13 +124,16 @@ class RightHandSide(Given):
             self._last_slope, self._last_call = self.evaluate(t, y), call
         return self._last_slope.copy()
 
-    def evaluate(self, t: float, y: Array) -> Array:
-        """Call `f`, whether or not the call is a repeat."""
+    def evaluate(self, t: float, y: Array, copies: bool = True) -> Array:
+        """Call `f`, whether or not the call is a repeat.
+
+        A caller that is done with `y`, and copies the result, needs no more `copies`.
+        """
         if not self._earliest <= t <= self._latest:
             t = self.confined(t)
         self._calls += 1
         try:
-            value = self.function(t, y.copy(), *self.args)
+            value = self.function(t, y.copy() if copies else y, *self.args)
         except Exception as error:
             # A typing mistake in f shows at the first call, and is best seen bare.
             if self._calls == 1 and not isinstance(error, ArithmeticError | ValueError):
@@ -138,7 +141,7 @@ class RightHandSide(Given):
                 raise
             raise self.failure(error, t) from error
         try:
-            slope = np.array(value)
+            slope = np.array(value) if copies else np.asarray(value)
             if slope.dtype is y.dtype and slope.shape == y.shape:
                 return slope
         except ValueError:

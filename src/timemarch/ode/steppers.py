@@ -21,6 +21,7 @@ from timemarch.ode import loops
 from timemarch.ode.control import error_norm, first_step_size, next_step_size
 from timemarch.ode.jacobians import Jacobian
 from timemarch.ode.methods import AdaptiveMethod, FixedMethod, is_implicit
+from timemarch.ode.runge_kutta import embedded_step
 from timemarch.ode.sparse import SPARSE_STEPS, takes_sparse
 
 UNSTABLE = (
@@ -155,7 +156,10 @@ class Stepper(Marcher):
         step, norm, form = backend.without_arrays(
             rhs.y0, step, self._stages, control and control.norm, compiled
         )
-        f = rhs if rhs.remember or compiled else rhs.evaluate
+        f: Any = rhs
+        if not (rhs.remember or compiled):
+            is_ours = getattr(step, "func", None) is embedded_step
+            f = (lambda t, y: rhs.evaluate(t, y, False)) if is_ours else rhs.evaluate
         loop: Any = loops.march_adaptive if control else loops.march_fixed
         rules = (norm, control.controller) if control else ()
         parts = f, step, self._signs, *rules

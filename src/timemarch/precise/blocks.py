@@ -12,6 +12,7 @@ from timemarch.core.types import Array
 from timemarch.marching.backend import ACCEPTED, REJECTED, runnable
 from timemarch.marching.drive import Marcher
 from timemarch.precise.loops import EXPANSIONS, Log
+from timemarch.precise.steps import itti_step
 from timemarch.symbolic.systems import System
 
 MAX_DEGREE = 60
@@ -33,19 +34,27 @@ def starting_state(y0: Any, system: System) -> Array:
     return start
 
 
-def _on_floats(expand: Any, c: Array, p: Array, degree: int) -> None:
-    """A memoryview yields Python's floats, which are much quicker than NumPy's."""
+# A memoryview yields Python's floats, which are much quicker than NumPy's.
+def _expand_on_floats(expand: Any, c: Array, p: Array, degree: int) -> None:
     expand(c.data, p, degree)
 
 
+def _itti_step_on_floats(*arguments: Any) -> None:
+    y, z, f, lagged, operators, y_new = arguments
+    views: Any = [part.data for part in operators]
+    itti_step(y.data, z.data, f.data, lagged.data, views, y_new.data)
+
+
 class SeriesMarcher(Marcher):
-    """Runs a loop that takes `expand` and `rules` first, and a `Log` last."""
+    """Runs a loop that takes `expand`, `step` and `rule` first, and a `Log` last."""
 
     def __init__(
-        self, loop: Any, expand: Any, *rules: Any, terms: int, compiled: bool
+        self, loop: Any, expand: Any, step: Any, rule: Any, terms: int, compiled: bool
     ) -> None:
-        expand = expand if compiled else partial(_on_floats, expand)
-        self.loop = runnable(loop, expand, *rules, compiled=compiled)
+        if not compiled:
+            expand = partial(_expand_on_floats, expand)
+            step = _itti_step_on_floats if step is itti_step else step
+        self.loop = runnable(loop, expand, step, rule, compiled=compiled)
         self.terms, self.compiled, self.tally = terms, compiled, np.zeros(3, np.int64)
 
     def block(self, y: Array, room: int) -> int:
