@@ -180,7 +180,7 @@ def chaotic(name: str, problem: Problem, in_place: Any) -> None:
     for solvers in (runge_kutta, taylor):
         seconds = best_times(
             *(partial(run, settings[key]) for key, (run, _) in solvers.items()),
-            rounds=2,
+            rounds=5,
         )
         table(
             [f"{name} to t = {LONG:g}, same settings", "Time (ms)", "Speed"],

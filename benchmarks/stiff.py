@@ -133,6 +133,15 @@ def in_a_new_process(function: Any, *arguments: Any) -> float:
         return pool.submit(function, *arguments).result()
 
 
+def first_calls(name: str) -> list[str]:
+    """Those of `dopri5` and `radau5`, the best of four rounds."""
+    rounds = [
+        [in_a_new_process(first_call, name, m) for m in ("dopri5", "radau5")]
+        for _ in range(4)
+    ]
+    return [f"{seconds:.2f}" for seconds in np.min(rounds, axis=0)]
+
+
 def large(unknowns: int) -> None:
     """Time and memory at equal tolerances."""
     methods = ["Radau", "radau5", "BDF", "bdf"]
@@ -160,16 +169,7 @@ def main() -> None:
     }
     table(
         ["First compiled call (s)", "`dopri5`", "`radau5`"],
-        (
-            [
-                name,
-                *(
-                    f"{in_a_new_process(first_call, name, m):.1f}"
-                    for m in ("dopri5", "radau5")
-                ),
-            ]
-            for name in in_place
-        ),
+        ([name, *first_calls(name)] for name in in_place),
     )
     for name, function in in_place.items():
         small(name, PROBLEMS[name], function)

@@ -7,13 +7,18 @@ from timemarch.core.dense import Steps
 from timemarch.core.types import Array
 from timemarch.marching.drive import Room
 
-MOST_STEPS, MOST_NUMBERS = 128, 4096  # in a block, so that `t_eval` keeps memory small
+MOST_STEPS = 128  # in a block, so that `t_eval` keeps memory small
 
 
-def lines_through(points: Iterator[tuple[float, Array]], room: Room) -> Iterator[Steps]:
-    """Blocks of steps between the `points` (t, y), of which the first is the start."""
+def lines_through(
+    points: Iterator[tuple[float, Array]], room: Room, numbers: int = 4096
+) -> Iterator[Steps]:
+    """Blocks of steps between the `points` (t, y), of which the first is the start.
+
+    A block holds about this many `numbers`.
+    """
     block = [next(points)]
-    most = min(MOST_STEPS, 1 + MOST_NUMBERS // len(block[0][1]))
+    most = min(MOST_STEPS, 1 + numbers // len(block[0][1]))
     while True:
         try:
             block.extend(islice(points, min(room(), most)))

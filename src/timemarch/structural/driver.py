@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import NUMBERS_PER_BLOCK, Steps
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
@@ -113,7 +113,7 @@ class _StructureMarcher(Marcher):
         self._longest = 0.0  # of the steps so far
 
     def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        return lines_through(self._points(part, y), room)
+        return lines_through(self._points(part, y), room, NUMBERS_PER_BLOCK // 2)
 
     def _points(self, part: Stretch, y: Array) -> Iterator[tuple[float, Array]]:
         """The time and the state, at the start and after each step."""
