@@ -96,10 +96,8 @@ def first_not_finite(values: Array) -> int | None:
 
 def _are_few_and_finite(values: Any) -> bool:
     """A short cut for the usual input, whose checks would outlast a compiled run."""
-    for value in values if (is_short := len(values) < 20) else ():
-        if type(value) not in (float, int) or not math.isfinite(value):
-            return False
-    return is_short
+    is_plain = len(values) < 20 and {float, int}.issuperset(map(type, values))
+    return is_plain and all(map(math.isfinite, values))
 
 
 def numbers(name: str, values: Any, *, allow_complex: bool = False) -> Array:

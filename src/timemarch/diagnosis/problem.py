@@ -14,7 +14,8 @@ from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.ode.driver import solve
-from timemarch.ode.jacobians import MOST_DENSE_STATES, Jacobian, entries_of
+from timemarch.ode.jacobians import MOST_DENSE_STATES, Jacobian
+from timemarch.ode.sparse import entries_of
 
 TIGHTEST_RTOL = 3e-14  # SciPy's solvers go no lower
 MOST_FOR_ALL_EIGENVALUES = 100

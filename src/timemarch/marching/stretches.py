@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
 def stretches(t0: float, jumps: list[float], t1: float) -> list[Stretch]:
     """The parts into which `jumps`, in the order of the run, cut the span."""
     if not jumps:
-        return [Stretch(t0, t1, t0, t1)] * (t0 != t1)
+        return [Stretch(t0, t1, t0, t1)] if t0 != t1 else []
     one_sided = set(jumps)
 
     def inside(t: float, toward: float) -> float:

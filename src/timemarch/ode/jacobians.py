@@ -11,6 +11,7 @@ from timemarch.core.rhs import Given, RightHandSide
 from timemarch.core.types import Array, Rhs
 from timemarch.ode.overstatement import Audit
 from timemarch.ode.patterns import Pattern
+from timemarch.ode.sparse import entries_of
 
 MOST_DENSE_STATES = 12_000  # a gigabyte for each matrix
 ROOT_EPS = EPS**0.5
@@ -69,11 +70,6 @@ def square_matrix(name: str, value: Any, y: Array) -> Any:
     return matrix
 
 
-def entries_of(matrix: Any) -> Array:
-    """The numbers that a dense or a sparse matrix stores."""
-    return matrix.data if sparse.issparse(matrix) else matrix.ravel()
-
-
 def require_dense_room(size: int) -> None:
     """Refuse to make a dense Jacobian that would fill memory."""
     if size > MOST_DENSE_STATES:
@@ -95,7 +91,7 @@ class Jacobian:
     def __init__(self, given: Any, rhs: RightHandSide, sparsity: Any = None) -> None:
         self.given, self.rhs, self.calls = given, rhs, 0
         self._ahead: tuple[float, bytes, Any] | None = None
-        self._function, self._audit = Given("jac", given, rhs.args), Audit(rhs)
+        self.function, self._audit = Given("jac", given, rhs.args), Audit(rhs)
         self.pattern = None
         if sparsity is not None:
             self.pattern = Pattern(square_matrix("sparsity", sparsity, rhs.y0))
@@ -104,12 +100,14 @@ class Jacobian:
         elif given is not None:
             self.given = self._matrix(given)
             checks.numbers("jac", entries_of(self.given), allow_complex=True)
-        self.may_be_sparse = given is not None or sparsity is not None
+        self.may_be_sparse = (
+            callable(given) or sparse.issparse(given) or sparsity is not None
+        )
 
     def _given_at(self, t: float, y: Array) -> Any:
         if not callable(self.given):
             return self.given
-        return self._matrix(self._function(self.rhs.confined(t), y.copy()))
+        return self._matrix(self.function(self.rhs.confined(t), y.copy()))
 
     def is_believed(self, t: float, y: Array) -> bool:
         """Whether a matrix was given that would not be replaced here."""

@@ -11,7 +11,8 @@ from timemarch.core import checks
 from timemarch.core.checks import EPS
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
-from timemarch.ode.jacobians import Jacobian, entries_of, square_matrix
+from timemarch.ode.jacobians import Jacobian, square_matrix
+from timemarch.ode.sparse import entries_of
 
 LARGEST_BLOCK = 1000  # more rows than this that share states are taken as independent
 SMALLEST_PIVOT = 1e-7  # what differences can tell from zero

@@ -13,6 +13,7 @@ from timemarch.core.checks import EPS
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
+from timemarch.ode.sparse import entries_of
 
 LEEWAY = 10  # a rough Jacobian is allowed
 STIFF = 100  # a smaller rate, times the span, can freeze nothing
@@ -46,7 +47,7 @@ class Audit:
 
     def passes(self, matrix: Any, t: float, y: Array) -> bool:
         """Whether `matrix` is finite, and not far larger than ∂f/∂y."""
-        entries = matrix if type(matrix) is np.ndarray else matrix.data
+        entries = entries_of(matrix)
         size, rhs = math.sqrt(abs(np.vdot(entries, entries))), self.rhs
         if not size < math.inf:
             return False

@@ -17,16 +17,14 @@ from timemarch.compiling.binding import run_time_value
 from timemarch.compiling.blocks import NUMPY, Block
 from timemarch.core.checks import EPS
 from timemarch.core.errors import CompilationError
-from timemarch.core.rhs import Given
 from timemarch.core.types import Array, Rhs
 from timemarch.ode import radau
 from timemarch.ode.control import error_norm
-from timemarch.ode.jacobians import Jacobian
+from timemarch.ode.jacobians import ROOT_EPS, Jacobian
 from timemarch.ode.radau import GAMMA, MU
 from timemarch.ode.sparse import rebuilt
 
 MOST_STATES = 32  # a block must stay near the size of the processor's registers
-ROOT_EPS = EPS**0.5
 row = NUMPY.row  # of a record's matrix, as a block
 Operations = namedtuple("Operations", "mass linearize factor real pair")
 
@@ -175,7 +173,7 @@ def parts(
     f = run_time_value(rhs, False)
     linearize = partial(_LOOPS[_difference], f=f, **shared)
     if has_jac and callable(jacobian.given):
-        jac = given.matrix(Given("jac", jacobian.given, rhs.args), rhs.ledger)
+        jac = given.matrix(jacobian.function, rhs.ledger)
         linearize = partial(_LOOPS[_call], jac=jac, otherwise=linearize, **shared)
     elif has_jac:
         room["J_transposed"] = jacobian.given.T

@@ -13,6 +13,11 @@ from timemarch.core.types import Array
 from timemarch.ode import implicit
 
 
+def entries_of(matrix: Any) -> Array:
+    """The numbers that a dense or a sparse matrix stores."""
+    return matrix.data if sparse.issparse(matrix) else matrix.ravel()
+
+
 def factorized(matrix: Any) -> Callable[[Array], Array]:
     """A function that solves with this matrix. If it is singular, none is finite."""
     if sparse.issparse(matrix):

@@ -11,9 +11,9 @@ from timemarch.core import checks
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import Given, like_state, require_finite
 from timemarch.core.types import Array
-from timemarch.ode.jacobians import differenced_jacobian, entries_of, square_matrix
+from timemarch.ode.jacobians import differenced_jacobian, square_matrix
 from timemarch.ode.patterns import Pattern
-from timemarch.ode.sparse import factorized
+from timemarch.ode.sparse import entries_of, factorized
 
 MOST_DENSE = 40  # up to this size, dense matrices are quicker than sparse ones
 MOST_ITERATIONS = 50
