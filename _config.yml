@@ -5,7 +5,7 @@ only_build_toc_files: true
 exclude_patterns: [".*", _build, assignments, benchmarks, docs, slides, src, tests, tools]
 
 execute:
-  # timemarch.site keeps this cache, and notices a change in the package or the pins.
+  # timemarch_book.site keeps this cache, and notices a change in the package or the pins.
   execute_notebooks: cache
   timeout: 900
   stderr_output: warn
@@ -21,7 +21,7 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
-    - timemarch.site
+    - timemarch_book.site
   config:
     nb_execution_show_tb: true
     nb_ipywidgets_js: {}

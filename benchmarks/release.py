@@ -21,7 +21,7 @@ from benchmarks.timing import best_of_a_turn, table, timed
 from timemarch import models
 
 ROOT = Path(__file__).parents[1]
-BASE = os.environ.get("BASE", "dadbc85")
+BASE = os.environ.get("BASE", "fcc990a")
 ROUNDS = 7
 
 t, x, v, w = sp.symbols("t x v w")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from timemarch.syllabus import ASSIGNMENTS, CHAPTERS, chapters_in, gaps
+from timemarch_book.syllabus import ASSIGNMENTS, CHAPTERS, chapters_in, gaps
 from tools import prerequisites
 from tools.sync import BOOK, chapters
 

@@ -2,7 +2,7 @@
 
 import re
 
-from timemarch.syllabus import CHAPTERS
+from timemarch_book.syllabus import CHAPTERS
 from tools.sync import BOOK
 
 WIDTH, HEIGHT, ACROSS, DOWN = 104, 26, 148, 36

@@ -13,7 +13,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from timemarch.display.exploration import STATIC_SWITCH
-from timemarch.site.runs import Run, environment_key
+from timemarch_book.site.runs import Run, environment_key
 from tools.deck_text import as_html, slides_of
 from tools.sync import BOOK, chapters, numbered_chapter
 

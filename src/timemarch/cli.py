@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from timemarch import __version__
-from timemarch.classroom import ClassroomError
-from timemarch.course import lay_out
-from timemarch.syllabus import CHAPTERS, chapters_in, gaps
+from timemarch_book.course import lay_out
+from timemarch_book.syllabus import CHAPTERS, chapters_in, gaps
+from timemarch_grader import ClassroomError
 
 if TYPE_CHECKING:
-    from timemarch.classroom.roster import Roster
+    from timemarch_grader.roster import Roster
 
 
 def _chapters(text: str) -> list[int]:
@@ -38,7 +38,7 @@ def _init(options: argparse.Namespace) -> None:
 
 
 def _roster(options: argparse.Namespace) -> "Roster":
-    from timemarch.classroom.roster import open_roster
+    from timemarch_grader.roster import open_roster
 
     return open_roster(
         options.roster, options.id_column, options.name_column, options.encoding
@@ -46,8 +46,8 @@ def _roster(options: argparse.Namespace) -> "Roster":
 
 
 def _release(options: argparse.Namespace) -> None:
-    from timemarch.classroom.master import read_master
-    from timemarch.classroom.release import release, release_as_zip, release_shared
+    from timemarch_grader.master import read_master
+    from timemarch_grader.release import release, release_as_zip, release_shared
 
     master, roster = read_master(options.master), _roster(options)
     print(*roster.account, sep="\n")
@@ -62,8 +62,8 @@ def _release(options: argparse.Namespace) -> None:
 
 
 def _grade(options: argparse.Namespace) -> None:
-    from timemarch.classroom.batch import grade
-    from timemarch.classroom.supervisor import Limits
+    from timemarch_grader.batch import grade
+    from timemarch_grader.supervisor import Limits
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     results = grade(

@@ -8,11 +8,11 @@ import pytest
 
 from tests.assignments.right_answers import AS_LISTS, OTHER_WAYS
 from tests.assignments.wrong_answers import HANDED_OVER, MISTAKES
-from tests.classroom.samples import saved
-from timemarch.classroom.marking import Marker
-from timemarch.classroom.master import read_master
-from timemarch.classroom.submission import read_submission
-from timemarch.classroom.supervisor import Limits
+from tests.grader.samples import saved
+from timemarch_grader.marking import Marker
+from timemarch_grader.master import read_master
+from timemarch_grader.submission import read_submission
+from timemarch_grader.supervisor import Limits
 from tools.practice import MASTERS, practice_text
 from tools.sync import BOOK
 

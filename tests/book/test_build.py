@@ -8,7 +8,7 @@ import pytest
 
 import timemarch
 from tests.book.building import build, small_book, write_notebook
-from timemarch.site.runs import environment_key
+from timemarch_book.site.runs import environment_key
 
 
 def test_only_what_may_have_changed_is_run_again(tmp_path):

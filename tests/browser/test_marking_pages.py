@@ -1,12 +1,12 @@
 """The lecturer's page of written answers, opened from the disk with no network."""
 
-from tests.classroom.samples import answered, saved, write_master
-from timemarch.classroom.folder import Folder
-from timemarch.classroom.marking import Marks
-from timemarch.classroom.master import read_master
-from timemarch.classroom.reports import write_reports
-from timemarch.classroom.roster import Student
-from timemarch.classroom.submission import read_submission
+from tests.grader.samples import answered, saved, write_master
+from timemarch_grader.folder import Folder
+from timemarch_grader.marking import Marks
+from timemarch_grader.master import read_master
+from timemarch_grader.reports import write_reports
+from timemarch_grader.roster import Student
+from timemarch_grader.submission import read_submission
 
 ANSWERS = {
     "a": r"$\def\frac#1#2{}$ $\href{javascript:x()}{y}$ $\mmlToken{mi}[href='a']{y}$ "

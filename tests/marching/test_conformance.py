@@ -11,8 +11,8 @@ import pytest
 import sympy as sp
 
 import timemarch as tm
-from timemarch.core.dense import Steps
-from timemarch.marching.drive import Marcher, drive
+from timemarch.core.dense import StepBlock
+from timemarch.marching.drive import Integrator, drive
 from timemarch.marching.grids import even_steps
 from timemarch.models import BouncingBall, DampedBar
 
@@ -24,18 +24,18 @@ def spring(t, y):
     return np.array([y[1], -y[0]])
 
 
-class Midpoint(Marcher):
+class Midpoint(Integrator):
     """A toy family, which knows nothing of the features."""
 
     def __init__(self, f, step):
         self.f, self.step, self.calls = f, step, 0
 
-    def march(self, part, y, room):
-        for t, t_new, h in even_steps(part, self.step):
-            half = y + h / 2 * self.f(part.inside(t), y)
+    def march(self, segment, y, steps_remaining):
+        for t, t_new, h in even_steps(segment, self.step):
+            half = y + h / 2 * self.f(segment.clamp(t), y)
             y, y_old = y + h * self.f(t + h / 2, half), y
             self.calls += 2
-            yield Steps.straight([t, t_new], [y_old, y])
+            yield StepBlock.straight([t, t_new], [y_old, y])
 
     def work(self):
         return {"nfev": self.calls}

@@ -12,15 +12,19 @@ from numpy.typing import ArrayLike
 from timemarch.bar import steps
 from timemarch.bar.grid import Grid
 from timemarch.core import checks
-from timemarch.core.dense import Steps
-from timemarch.core.errors import IntegrationError
+from timemarch.core.dense import StepBlock
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
-from timemarch.marching.drive import Marcher, Room, drive
+from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.events import as_events
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps, even_steps
 from timemarch.marching.lines import lines_through
-from timemarch.marching.stretches import Stretch, stretches
+from timemarch.marching.segments import Segment, split_at_breakpoints
 from timemarch.models.bar import DampedBar, starting_shape, starting_velocity
 
 NAMED: dict[str, Callable[..., Any]] = {
@@ -97,24 +101,29 @@ def solve_bar(
     -1.0
     """
     if not isinstance(bar, DampedBar):
-        raise TypeError(f"bar must be a DampedBar, not {bar!r:.60}")
+        raise ArgumentTypeError(f"bar must be a DampedBar, not {bar!r:.60}")
     advance = _scheme(scheme, bar)
     t0, t1 = checks.span(t_span, forward_only=True)
     size, outputs = checks.positive("step", step), checks.output_times(t_eval, t0, t1)
-    parts = stretches(t0, checks.breakpoints(breakpoints, t0, t1), t1)
-    count = affordable_steps(size, parts, checks.count("max_steps", max_steps))
+    segments = split_at_breakpoints(t0, checks.breakpoints(breakpoints, t0, t1), t1)
+    count = affordable_steps(size, segments, checks.count("max_steps", max_steps))
     kept = count if outputs is None else len(outputs) + (count if dense else 0)
-    marcher = _BarMarcher(Grid(bar, _affordable_cells(cells, kept)), advance, size)
-    u, v = starting_shape(shape, marcher.x), starting_velocity(velocity, marcher.x)
+    integrator = _BarIntegrator(
+        Grid(bar, _affordable_cells(cells, kept)), advance, size
+    )
+    u, v = (
+        starting_shape(shape, integrator.x),
+        starting_velocity(velocity, integrator.x),
+    )
     events = [
         replace(e, function=partial(_of_u, e.function)) for e in as_events(events)
     ]
     output = t_eval, dense, events, breakpoints, progress
     start = _with_clamp(u[1:], v[1:])
-    return drive(marcher, (t0, t1), start, *output, max_steps=max_steps)
+    return drive(integrator, (t0, t1), start, *output, max_steps=max_steps)
 
 
-class _BarMarcher(Marcher):
+class _BarIntegrator(Integrator):
     """Its state holds the displacements of all nodes, and then their velocities."""
 
     step: float
@@ -124,16 +133,18 @@ class _BarMarcher(Marcher):
         self.x = np.linspace(0, 1, grid.cells + 1)
         self._calls, self._longest, self._ceiling = 0, 0.0, 0.0
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        return lines_through(self._points(part, y), room)
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        return lines_through(self._points(segment, y), steps_remaining)
 
-    def _points(self, part: Stretch, y: Array) -> Iterator[tuple[float, Array]]:
-        yield part.start, y
+    def _points(self, segment: Segment, y: Array) -> Iterator[tuple[float, Array]]:
+        yield segment.start, y
         grid, (u, v) = self.grid, y.reshape(2, -1)[:, 1:].copy()
         if not self._calls:
             # B barely sees a velocity that zigzags from node to node, so add it whole.
             self._ceiling = BLOW_UP * (grid.energy(u, v) + grid.dx * np.sum(v**2))
-        for t, t_new, h in even_steps(part, self.step):
+        for t, t_new, h in even_steps(segment, self.step):
             self._calls, self._longest = self._calls + 1, max(self._longest, h)
             u, v = _checked(self.advance(grid, u, v, h), grid.cells)
             if not grid.energy(u, v) <= self._ceiling:
@@ -151,7 +162,7 @@ class _BarMarcher(Marcher):
         fields["y_final"] = fields["y_final"][:nodes]
         fields["y_events"] = [states[:, :nodes] for states in fields["y_events"]]
         if path is not None:
-            fields["interpolant"] = Steps.straight(path.t, path.y[:, :nodes])
+            fields["interpolant"] = StepBlock.straight(path.t, path.y[:, :nodes])
         fields |= {"nfev": self._calls, "nlu": self.grid.nlu, "bar": self.grid.bar}
         return BarSolution(**fields, x=self.x, step=self._longest or self.step)
 
@@ -165,11 +176,11 @@ def _scheme(scheme: Any, bar: DampedBar) -> Callable[..., Any]:
         return scheme
     if checks.choice("scheme", scheme, NAMED) == "conformal_box":
         if bar.law != "viscous":
-            raise ValueError(
+            raise ArgumentValueError(
                 f'scheme "conformal_box" needs law="viscous", not {bar.law!r}'
             )
         if bar.damping >= math.pi * bar.wave_speed:
-            raise ValueError(
+            raise ArgumentValueError(
                 'scheme "conformal_box" needs damping below π × wave_speed = '
                 f"{math.pi * bar.wave_speed:g}; beyond that it may be unstable."
             )
@@ -179,9 +190,11 @@ def _scheme(scheme: Any, bar: DampedBar) -> Callable[..., Any]:
 def _affordable_cells(cells: Any, kept_times: int) -> int:
     number = checks.count("cells", cells, least=2)
     if number > MOST_CELLS:
-        raise ValueError(f"cells must be at most {MOST_CELLS:,}, not {number:,}")
+        raise ArgumentValueError(
+            f"cells must be at most {MOST_CELLS:,}, not {number:,}"
+        )
     if number * kept_times > MOST_KEPT_VALUES:
-        raise ValueError(
+        raise ArgumentValueError(
             f"{number:,} cells at {kept_times:,} times are more than "
             f"{MOST_KEPT_VALUES:,} values to keep. Ask for fewer times with t_eval."
         )
@@ -190,12 +203,12 @@ def _affordable_cells(cells: Any, kept_times: int) -> int:
 
 def _checked(returned: Any, cells: int) -> tuple[Array, Array]:
     try:
-        u, v = (np.asarray(part, float) for part in returned)
+        u, v = (np.asarray(segment, float) for segment in returned)
         if u.shape == v.shape == (cells,):
             return u, v
     except (TypeError, ValueError):
         pass
-    raise TypeError(f"scheme must return u and v, each of length {cells}")
+    raise ArgumentTypeError(f"scheme must return u and v, each of length {cells}")
 
 
 def _with_clamp(u: Array, v: Array) -> Array:

@@ -18,14 +18,16 @@ from timemarch.compiling.calls import Bound
 from timemarch.compiling.failures import explained
 from timemarch.compiling.functions import jit_inner
 from timemarch.core.errors import CompilationError
-from timemarch.core.rhs import Given, RightHandSide
+from timemarch.core.rhs import RightHandSide, UserFunction
 from timemarch.core.source import define
 from timemarch.core.types import Array, Rhs
 
 TIME_AND_STATE = types.float64, types.float64[::1]
 
 
-def _typed(given: Given, role: str, inputs: Any = TIME_AND_STATE) -> tuple[Bound, Any]:
+def _typed(
+    given: UserFunction, role: str, inputs: Any = TIME_AND_STATE
+) -> tuple[Bound, Any]:
     """Compile a user's function alone, so that a failure is laid at its door.
 
     Whole numbers become floats, so that 10 and 10.5 share one compilation, unless
@@ -67,14 +69,14 @@ def _right_hand_side(rhs: RightHandSide) -> Bound:
     return bind(partial(_unless_repeated, f=f, ledger=rhs.ledger, last=last))
 
 
-def _component(component: Given) -> Bound:
+def _component(component: UserFunction) -> Bound:
     return _typed(component, "inner", (*TIME_AND_STATE, types.int64))[0]
 
 
-FORMS.update({RightHandSide: _right_hand_side, Given: _component})
+FORMS.update({RightHandSide: _right_hand_side, UserFunction: _component})
 
 
-def number(event: Given) -> Bound:
+def number(event: UserFunction) -> Bound:
     """An event function, which must return one real number."""
     g, result = _typed(event, "inner")
     if not isinstance(result, types.Float | types.Integer):
@@ -82,7 +84,7 @@ def number(event: Given) -> Bound:
     return g
 
 
-def matrix(jac: Given, ledger: Array) -> Bound:
+def matrix(jac: UserFunction, ledger: Array) -> Bound:
     """A Jacobian, which sees only the times that f sees."""
     return bind(partial(_confined, g=_typed(jac, "inner")[0], ledger=ledger))
 
@@ -91,7 +93,7 @@ def _confined(t: float, y: Array, g: Any, ledger: Array) -> Any:
     return g(min(max(t, ledger[1]), ledger[2]), y[:])
 
 
-def signs(events: list[Given]) -> Any:
+def signs(events: list[UserFunction]) -> Any:
     """One function of (t, y) whose value changes with the sign of any of `events`."""
     if not events:
         return None

@@ -86,9 +86,9 @@ def _set_row(row: Array, rows: Array, index: int) -> None:
         raise IndexError("index is out of bounds")
     if len(row) != rows.shape[1] and len(row) != 1:
         raise ValueError("an array is assigned to a row of another length")
-    stride = 0 if len(row) == 1 else 1
-    for j in range(len(row) if stride else rows.shape[1]):
-        rows[index, j] = row[j * stride]
+    max_blind_step = 0 if len(row) == 1 else 1
+    for j in range(len(row) if max_blind_step else rows.shape[1]):
+        rows[index, j] = row[j * max_blind_step]
 
 
 def _set_layer(layer: Array, layers: Array, index: int) -> None:

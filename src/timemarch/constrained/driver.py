@@ -14,13 +14,17 @@ from timemarch.constrained.mechanism import Mechanism
 from timemarch.constrained.result import NOT_UNIQUE, ConstrainedSolution, between_steps
 from timemarch.constrained.steps import constrained_slope, project
 from timemarch.core import checks
-from timemarch.core.dense import Steps
-from timemarch.core.errors import IntegrationError
+from timemarch.core.dense import StepBlock
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
-from timemarch.marching.drive import Room, drive
+from timemarch.marching.drive import StepsRemaining, drive
 from timemarch.marching.events import as_events
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.segments import Segment
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.ode.methods import FixedMethod, embedded
 from timemarch.ode.steppers import StepControl, Stepper
@@ -85,7 +89,9 @@ def solve_constrained(
     array([[ 0.   , -1.   , -4.472,  0.   ]])
     """
     if not isinstance(system, LagrangianSystem):
-        raise TypeError(f"system must be what lagrange returns, not {system!r:.60}")
+        raise ArgumentTypeError(
+            f"system must be what lagrange returns, not {system!r:.60}"
+        )
     checks.choice("method", method, ["projection", "baumgarte", "rattle"])
     (t0, t1), given = checks.span(t_span), checks.state(y0)
     tolerances = checks.tolerances(rtol, atol, len(given))
@@ -94,34 +100,34 @@ def solve_constrained(
     if method == "rattle":
         _require_fit_for_rattle(system, size)
     if alpha is not None and method != "baumgarte":
-        raise ValueError('alpha belongs to method="baumgarte"')
+        raise ArgumentValueError('alpha belongs to method="baumgarte"')
     if alpha is None:
         alpha = 1 / max(abs(t1 - t0) / 100, 2 * (size or 0), 1e-100)
     rate = math.copysign(checks.non_negative("alpha", alpha), t1 - t0)
     mechanism = Mechanism(system, *tolerances, compiled)
     start = mechanism.start(t0, given)
-    marcher = _ConstrainedStepper(mechanism, start, method, size or control, rate)
-    marcher.has_own_times = t_eval is not None
-    if marcher.projects:
+    integrator = _ConstrainedStepper(mechanism, start, method, size or control, rate)
+    integrator.has_own_times = t_eval is not None
+    if integrator.projects:
         events = [
             replace(e, function=partial(_on_constraints, mechanism.terms, e.function))
             for e in as_events(events)
         ]
     output = t_eval, dense, events, breakpoints, progress
-    return drive(marcher, t_span, start, *output, max_steps=max_steps)
+    return drive(integrator, t_span, start, *output, max_steps=max_steps)
 
 
 def _require_fit_for_rattle(system: LagrangianSystem, step: float | None) -> None:
     model = system.model
     if step is None:
-        raise ValueError("step is needed: rattle has no error estimate")
+        raise ArgumentValueError("step is needed: rattle has no error estimate")
     varies = not model.M.free_symbols <= set(model.p)
     if (
         varies
         or model.F.has(*model.y[model.M.rows :])
         or model.slips[len(model.gaps) :]
     ):
-        raise ValueError(
+        raise ArgumentValueError(
             "rattle needs a constant mass matrix, forces that do not depend on the "
             'velocities, and no rolling. Use method="projection".'
         )
@@ -147,13 +153,17 @@ class _ConstrainedStepper(Stepper):
         f = partial(constrained_slope, mechanism.terms, 0.0 if self.projects else alpha)
         super().__init__(RightHandSide(f, y0), method, pace, None, mechanism.compiled)
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
         mechanism = self.mechanism
-        mechanism.ledger[:2] = sorted((part.near, part.far))
+        mechanism.ledger[:2] = sorted((segment.t_start_inner, segment.t_end_inner))
         # Which of some redundant constraints serve best changes from step to step.
         is_redundant = mechanism.rank < mechanism.m
         try:
-            for steps in super().march(part, y, (lambda: 1) if is_redundant else room):
+            for steps in super().march(
+                segment, y, (lambda: 1) if is_redundant else steps_remaining
+            ):
                 t, y = float(steps.t[-1]), steps.y[-1]
                 if is_redundant and len(steps):
                     self._choose_rows(steps)
@@ -165,7 +175,7 @@ class _ConstrainedStepper(Stepper):
                 raise self._singular(error.t) from None
             raise
 
-    def _choose_rows(self, steps: Steps) -> None:
+    def _choose_rows(self, steps: StepBlock) -> None:
         """Also makes sure that the constraints left out are still implied."""
         mechanism, t = self.mechanism, float(steps.t[-1])
         y = project(mechanism.terms, t, steps.y[-1])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from timemarch.constrained.steps import project
+from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
 from timemarch.marching.backend import runnable
 from timemarch.mechanics.accelerations import saddle_terms
@@ -73,9 +74,11 @@ class Mechanism:
     def start(self, t: float, y: Array) -> Array:
         """`y`, moved onto the constraints if it is within the tolerances of them."""
         if len(y) != 2 * self.n:
-            raise ValueError(f"y0 must hold {self.n} coordinates, then their rates")
+            raise ArgumentValueError(
+                f"y0 must hold {self.n} coordinates, then their rates"
+            )
         if fault := self.broken(t, y):
-            raise ValueError(
+            raise ArgumentValueError(
                 f"y0 is off the constraints: {fault}. "
                 f"system.assemble(y0, t={t!r}) gives the nearest state that is on them."
             )
@@ -84,7 +87,7 @@ class Mechanism:
         S = self.weight[:, None] * self._unscaled(t, y)[0] * self.weight
         motions = null_space(S[n:, :n]) if self.m else np.eye(n)
         if np.any(np.abs(np.linalg.eigvalsh(motions.T @ S[:n, :n] @ motions)) < 1e-14):
-            raise ValueError(
+            raise ArgumentValueError(
                 "At y0, a motion that the constraints allow has no kinetic energy. "
                 "Look for a zero mass or a missing constraint."
             )

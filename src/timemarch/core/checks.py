@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.types import Array
 
 EPS = float(np.finfo(float).eps)
@@ -28,9 +29,11 @@ def number(name: str, value: Any) -> float:
             raise TypeError
         result = float(value)
     except (TypeError, ValueError):
-        raise TypeError(f"{name} must be a real number, not {value!r}") from None
+        raise ArgumentTypeError(
+            f"{name} must be a real number, not {value!r}"
+        ) from None
     if not math.isfinite(result):
-        raise ValueError(f"{name} must be finite, not {result}")
+        raise ArgumentValueError(f"{name} must be finite, not {result}")
     return result
 
 
@@ -38,7 +41,7 @@ def positive(name: str, value: Any) -> float:
     """Return `value` as a finite number above zero."""
     result = number(name, value)
     if result <= 0:
-        raise ValueError(f"{name} must be positive, not {result:g}")
+        raise ArgumentValueError(f"{name} must be positive, not {result:g}")
     return result
 
 
@@ -46,7 +49,7 @@ def non_negative(name: str, value: Any) -> float:
     """Return `value` as a finite number that is zero or more."""
     result = number(name, value)
     if result < 0:
-        raise ValueError(f"{name} must not be negative, but it is {result:g}")
+        raise ArgumentValueError(f"{name} must not be negative, but it is {result:g}")
     return result
 
 
@@ -54,7 +57,9 @@ def count(name: str, value: Any, least: int = 1) -> int:
     """Return `value` as a whole number that is at least `least`."""
     result = number(name, value)
     if result != int(result) or result < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value}")
+        raise ArgumentValueError(
+            f"{name} must be a whole number from {least} up, not {value}"
+        )
     return int(result)
 
 
@@ -66,7 +71,7 @@ def step_limit(max_step: Any) -> float:
 def function(name: str, value: Any) -> Any:
     """Return `value` if it can be called."""
     if not callable(value):
-        raise TypeError(f"{name} must be a function, not {value!r:.60}")
+        raise ArgumentTypeError(f"{name} must be a function, not {value!r:.60}")
     return value
 
 
@@ -82,7 +87,9 @@ def choice(name: str, value: Any, known: Iterable[str]) -> str:
         return value
     close = get_close_matches(str(value).lower(), names, n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"{name} must be one of {', '.join(names)}, not {value!r}.{guess}")
+    raise ArgumentValueError(
+        f"{name} must be one of {', '.join(names)}, not {value!r}.{guess}"
+    )
 
 
 def first_not_finite(values: Array) -> int | None:
@@ -111,14 +118,20 @@ def numbers(name: str, values: Any, *, allow_complex: bool = False) -> Array:
             raise TypeError
         result = raw.astype(complex if raw.dtype.kind == "c" else float)
     except (TypeError, ValueError):
-        raise TypeError(f"{name} must hold numbers, not {values!r:.80}") from None
+        raise ArgumentTypeError(
+            f"{name} must hold numbers, not {values!r:.80}"
+        ) from None
     if result.dtype.kind == "c" and not allow_complex:
-        raise TypeError(f"{name} must be real")
+        raise ArgumentTypeError(f"{name} must be real")
     if result.ndim > 1 and sum(length > 1 for length in result.shape) > 1:
-        raise ValueError(f"{name} must be flat, but its shape is {result.shape}")
+        raise ArgumentValueError(
+            f"{name} must be flat, but its shape is {result.shape}"
+        )
     result = result.ravel()
     if (bad := first_not_finite(result)) is not None:
-        raise ValueError(f"{name} must be finite, but entry {bad} is {result[bad]}")
+        raise ArgumentValueError(
+            f"{name} must be finite, but entry {bad} is {result[bad]}"
+        )
     return result
 
 
@@ -126,7 +139,7 @@ def state(y0: Any, name: str = "y0", *, allow_complex: bool = False) -> Array:
     """Return a starting state as a new floating-point vector."""
     result = numbers(name, y0, allow_complex=allow_complex)
     if result.size == 0:
-        raise ValueError(f"{name} must not be empty")
+        raise ArgumentValueError(f"{name} must not be empty")
     return result
 
 
@@ -137,12 +150,12 @@ def span(t_span: Any, *, forward_only: bool = False) -> tuple[float, float]:
     else:
         ends = numbers("t_span", t_span).tolist()
     if len(ends) != 2:
-        raise ValueError(
+        raise ArgumentValueError(
             f"t_span must be a pair (start, end), but its length is {len(ends)}; "
             "output times belong in t_eval"
         )
     if forward_only and ends[1] < ends[0]:
-        raise ValueError("t_span must run forward in time for this solver")
+        raise ArgumentValueError("t_span must run forward in time for this solver")
     return ends[0], ends[1]
 
 
@@ -165,9 +178,11 @@ def output_times(t_eval: Any, t0: float, t1: float) -> Array | None:
         return times
     outside = times[(times < low - slack) | (times > high + slack)]
     if outside.size:
-        raise ValueError(f"t_eval holds {outside[0]}, outside t_span = ({t0}, {t1})")
+        raise ArgumentValueError(
+            f"t_eval holds {outside[0]}, outside t_span = ({t0}, {t1})"
+        )
     if not in_order:
-        raise ValueError("t_eval must be sorted in the direction of t_span")
+        raise ArgumentValueError("t_eval must be sorted in the direction of t_span")
     return np.clip(times, low, high)
 
 
@@ -184,7 +199,7 @@ def per_state(name: str, value: Any, size: int) -> Array:
     """Return one number, or one for each state, as an array of length `size`."""
     values = numbers(name, value)
     if values.size not in (1, size):
-        raise ValueError(
+        raise ArgumentValueError(
             f"{name} must be one number or one for each of the {size} states, "
             f"but its length is {values.size}"
         )
@@ -195,7 +210,7 @@ def tolerances(rtol: Any, atol: Any, size: int) -> tuple[float, Array]:
     """Return `rtol` and one `atol` for each state."""
     relative = positive("rtol", rtol)
     if relative < SMALLEST_RTOL:
-        raise ValueError(
+        raise ArgumentValueError(
             f"rtol = {relative:g} is beyond double precision; "
             f"the smallest is {SMALLEST_RTOL:.2g}"
         )
@@ -203,7 +218,7 @@ def tolerances(rtol: Any, atol: Any, size: int) -> tuple[float, Array]:
         return relative, np.array([atol]).repeat(size)
     absolute = per_state("atol", atol, size)
     if absolute.min() < 0:
-        raise ValueError("atol must not be negative")
+        raise ArgumentValueError("atol must not be negative")
     # A state that stays at zero under atol = 0 would make the error norm 0/0.
     return relative, np.maximum(absolute, 1e-300)
 
@@ -213,7 +228,7 @@ def extra_arguments(args: Any) -> tuple[Any, ...]:
     if args is None:
         return ()
     if not isinstance(args, tuple | list):
-        raise TypeError(f"args must be a tuple: write args=({args!r:.40},)")
+        raise ArgumentTypeError(f"args must be a tuple: write args=({args!r:.40},)")
     return tuple(args)
 
 
@@ -230,7 +245,9 @@ def parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
 def function_of_time_and_state(name: str, function: Callable[..., Any]) -> None:
     """Refuse what is not callable, or what shows `odeint`'s order of arguments."""
     if not callable(function):
-        raise TypeError(f"{name} must be a function of (t, y), not {function!r:.80}")
+        raise ArgumentTypeError(
+            f"{name} must be a function of (t, y), not {function!r:.80}"
+        )
     try:
         first, second, *_ = parameter_names(function)
     except (TypeError, ValueError):
@@ -239,7 +256,7 @@ def function_of_time_and_state(name: str, function: Callable[..., Any]) -> None:
     # f(x, y) is an ordinary way to write dy/dx, so only y in front gives it away.
     state_is_first = first.lower() in {"y", "state"} and second not in _STATE_NAMES
     if time_is_second or state_is_first:
-        raise TypeError(
+        raise ArgumentTypeError(
             f"{name} takes ({first}, {second}), which is odeint's order. "
             f"Time comes first here: write {name}({second}, {first})."
         )

@@ -27,7 +27,7 @@ def hermite_cubic(
 NO_REJECTIONS = np.empty((0, 2))
 
 
-class Steps:
+class StepBlock:
     """Consecutive steps, each with its polynomial in s = (t - t[i]) / (t[i+1] - t[i]).
 
     Attributes:
@@ -57,7 +57,7 @@ class Steps:
         return self._coefficients
 
     def __reduce__(self) -> tuple[type, tuple[Array, ...]]:
-        return Steps, (self.t, self.y, self.coefficients, self.rejected)
+        return StepBlock, (self.t, self.y, self.coefficients, self.rejected)
 
     def __len__(self) -> int:
         return len(self.t) - 1
@@ -85,38 +85,38 @@ class Steps:
         powers = s[..., None] ** np.arange(len(self.coefficients))
         return powers @ self.coefficients[:, index]
 
-    def first(self, count: int) -> Steps:
+    def first(self, count: int) -> StepBlock:
         """The first `count` steps."""
         t, y = self.t[: count + 1], self.y[: count + 1]
-        return Steps(t, y, self.coefficients[:, :count], self.rejected)
+        return StepBlock(t, y, self.coefficients[:, :count], self.rejected)
 
-    def cut(self, index: int, t: float, y: Array) -> Steps:
+    def cut(self, index: int, t: float, y: Array) -> StepBlock:
         """The steps up to the point (`t`, `y`), which lies in step `index`."""
         kept = self.first(index + 1)
         times, states, coefficients = map(np.array, (kept.t, kept.y, kept.coefficients))
         fraction = (t - times[-2]) / (times[-1] - times[-2])
         coefficients[:, -1] *= fraction ** np.arange(len(coefficients))[:, None]
         times[-1], states[-1] = t, y
-        return Steps(times, states, coefficients, self.rejected)
+        return StepBlock(times, states, coefficients, self.rejected)
 
     @staticmethod
-    def straight(t: ArrayLike, y: ArrayLike) -> Steps:
+    def straight(t: ArrayLike, y: ArrayLike) -> StepBlock:
         """Straight lines through the states `y`, one to a row, at the times `t`."""
         y = np.asarray(y)
-        return Steps(np.asarray(t), y, lambda: np.array([y[:-1], y[1:] - y[:-1]]))
+        return StepBlock(np.asarray(t), y, lambda: np.array([y[:-1], y[1:] - y[:-1]]))
 
     @staticmethod
-    def join(blocks: Sequence[Steps]) -> Steps:
+    def join(blocks: Sequence[StepBlock]) -> StepBlock:
         """One block from several, each of which starts where the one before ended."""
         if len(blocks) == 1:
             return blocks[0]
         t = np.concatenate([blocks[0].t[:1], *(block.t[1:] for block in blocks)])
         y = np.concatenate([blocks[0].y[:1], *(block.y[1:] for block in blocks)])
         later = partial(_joined_coefficients, tuple(blocks))
-        return Steps(t, y, later if callable(blocks[0]._coefficients) else later())
+        return StepBlock(t, y, later if callable(blocks[0]._coefficients) else later())
 
 
-def _joined_coefficients(blocks: Sequence[Steps]) -> Array:
+def _joined_coefficients(blocks: Sequence[StepBlock]) -> Array:
     parts = [block.coefficients for block in blocks]
     terms = max(map(len, parts))
     padded = [

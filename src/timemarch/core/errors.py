@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import traceback
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -34,15 +33,22 @@ class IntegrationError(RuntimeError):
         return type(self), (self.cause, self.t), self.__dict__
 
 
-class CompilationError(TypeError):
+class ArgumentError(Exception):
+    """An argument is refused. Met during a run, it is not an `IntegrationError`."""
+
+
+class ArgumentTypeError(ArgumentError, TypeError):
+    """An argument, or what it returns, is of the wrong type."""
+
+
+class ArgumentValueError(ArgumentError, ValueError):
+    """An argument, or what it returns, has a wrong value or shape."""
+
+
+class CompilationError(ArgumentTypeError):
     """`compiled=True` cannot be honoured; the message says what to do instead."""
 
 
 def is_refusal(error: Exception) -> bool:
     """Whether an error met in a run is about its arguments, and is best seen bare."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    module = frame.f_globals.get("__name__", "")
-    # What compiled code raises seems to come from the line that called it.
-    ours = module.startswith("timemarch.") and not module.endswith("compiling.failures")
-    is_marked = isinstance(error, CompilationError) or hasattr(error, "is_slip")
-    return is_marked or (ours and isinstance(error, TypeError | ValueError))
+    return isinstance(error, ArgumentError) or hasattr(error, "is_slip")

@@ -7,29 +7,35 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.errors import IntegrationError
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.types import Array
 
 
 def like_state(source: str, value: Any, y: Array) -> Array:
     """Return `value`, which came from `source`, as a new array like `y`."""
     if value is None:
-        raise TypeError(f"{source} returned None. Is its return statement missing?")
+        raise ArgumentTypeError(
+            f"{source} returned None. Is its return statement missing?"
+        )
     try:
         result = np.array(value)
         if result.dtype.kind not in "biufc":
             result = result.astype(y.dtype)
     except (TypeError, ValueError):
-        raise TypeError(
+        raise ArgumentTypeError(
             f"{source} must return one number for each state, not {value!r:.80}"
         ) from None
     if result.size != y.size or sum(length > 1 for length in result.shape) > 1:
-        raise ValueError(
+        raise ArgumentValueError(
             f"{source} returned shape {result.shape}, but y0 has {y.size} states"
         )
     if result.dtype.kind == "c" and y.dtype.kind != "c":
         if np.any(result.imag):
-            raise TypeError(
+            raise ArgumentTypeError(
                 f"{source} returned a complex value, but y0 is real. "
                 "For a complex problem give a complex y0, such as [1 + 0j]."
             )
@@ -44,7 +50,7 @@ def require_finite(what: str, values: Array, t: float, advice: str = "") -> None
         raise IntegrationError(cause.strip(), t, "not_finite")
 
 
-class Given:
+class UserFunction:
     """A user's function of time and more, with its `args` bound and errors named."""
 
     def __init__(
@@ -70,7 +76,7 @@ class Given:
             raise IntegrationError(str(error), t, "raised") from error
 
 
-class RightHandSide(Given):
+class RightHandSide(UserFunction):
     """`f(t, y)` with its `args` bound, its calls counted and its results checked.
 
     `f` gets a copy of the state and its result is copied, so it may change its

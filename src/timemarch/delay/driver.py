@@ -13,16 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
 from timemarch.delay.history import blur, discontinuities, history_function
 from timemarch.delay.past import Past
 from timemarch.delay.step import delay_step
-from timemarch.marching.drive import Room, drive
+from timemarch.marching.drive import StepsRemaining, drive
+from timemarch.marching.segments import Segment
 from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
-from timemarch.marching.stretches import Stretch
 from timemarch.ode.control import error_norm
 from timemarch.ode.methods import AdaptiveMethod
 from timemarch.ode.steppers import StepControl, Stepper
@@ -98,12 +98,16 @@ class _DelayStepper(Stepper):
 
     earliest: float
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
         assert self.control is not None
-        a, b, self.control.first_step = part.start, part.end, self.next_step
+        a, b, self.control.first_step = segment.start, segment.end, self.next_step
         # Keeping just inside makes every delayed value come from the right side.
         near, far = np.minimum(2 * blur(np.array([a, b]), self.earliest), (b - a) / 2)
-        return super().march(Stretch(a, b, float(a + near), float(b - far)), y, room)
+        return super().march(
+            Segment(a, b, float(a + near), float(b - far)), y, steps_remaining
+        )
 
 
 def _attempt(

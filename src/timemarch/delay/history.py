@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
+from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
 
 # A jump in y returns as one in y', y'', y''' and y''''. Order 3 sees no later one.
@@ -19,7 +20,9 @@ def history_function(history: Any, size: int | None = None) -> Callable[[float],
     def checked(name: str, value: Any) -> Array:
         state = checks.state(value, name)
         if size is not None and len(state) != size:
-            raise ValueError(f"{name} must hold all {size} states, not {len(state)}")
+            raise ArgumentValueError(
+                f"{name} must hold all {size} states, not {len(state)}"
+            )
         return state
 
     if callable(history):
@@ -34,7 +37,7 @@ def discontinuities(origins: Array, delays: Array, t0: float, t1: float) -> list
     found, lags = [latest], np.unique(delays[delays > 0])
     for _ in range(GENERATIONS):
         if len(latest) * len(lags) > MAX_STOPS:
-            raise ValueError(
+            raise ArgumentValueError(
                 f"delays and breakpoints combine in more than {MAX_STOPS:,} ways. "
                 "Use fewer, or make them multiples of one number."
             )

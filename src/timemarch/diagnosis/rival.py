@@ -12,7 +12,7 @@ from timemarch.core import checks
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
 from timemarch.diagnosis.problem import Problem, Tolerance
-from timemarch.marching.stretches import stretches
+from timemarch.marching.segments import split_at_breakpoints
 
 
 def rival_states(
@@ -43,26 +43,28 @@ def _steps(
     # These solvers know no complex numbers, so they get pairs of real ones.
     kind, y = problem.start.dtype, problem.start.view(float)
     atol = tolerance.atol.repeat(len(y) // len(problem.start))
-    for part in stretches(t0, checks.breakpoints(problem.breakpoints, t0, t1), t1):
-        problem.rhs.confine(part.near, part.far)
+    for segment in split_at_breakpoints(
+        t0, checks.breakpoints(problem.breakpoints, t0, t1), t1
+    ):
+        problem.rhs.confine(segment.t_start_inner, segment.t_end_inner)
 
-        def slope(s: float, y: Array, origin: float = part.start) -> Array:
+        def slope(s: float, y: Array, origin: float = segment.start) -> Array:
             return problem.rhs(origin + s, np.array(y).view(kind)).view(float)
 
         solver = getattr(scipy.integrate, name)(
             slope,
             0.0,  # far from zero, rounding would spoil the first steps
             y,
-            part.end - part.start,
+            segment.end - segment.start,
             rtol=tolerance.rtol,
             atol=atol,
             max_step=abs(t1 - t0) / 10,
-            **problem.rival_options(part.start),
+            **problem.rival_options(segment.start),
         )
         while solver.status == "running":
             solver.step()
             if solver.status == "failed" or not np.isfinite(solver.y).all():
                 return
-            t = part.start + solver.t if solver.status == "running" else part.end
-            yield t, part.start, solver
+            t = segment.start + solver.t if solver.status == "running" else segment.end
+            yield t, segment.start, solver
         y = solver.y

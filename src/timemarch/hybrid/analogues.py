@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.hybrid.ball import BouncingBall
-from timemarch.marching.drive import Marcher, Room, drive
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.drive import Integrator, StepsRemaining, drive
+from timemarch.marching.segments import Segment
 
 MOST_CONSECUTIVE = 1000
 CONSECUTIVE_WITHIN = 10  # times the width of a bracket
@@ -71,10 +71,12 @@ class _Flight:
             a, b = b, min(b + h, left)
         return a, b
 
-    def steps(self, start: float, end: float, tau: float, y_end: ArrayLike) -> Steps:
+    def steps(
+        self, start: float, end: float, tau: float, y_end: ArrayLike
+    ) -> StepBlock:
         x, v, g = self.x0, self.v0, self.g
         terms = np.array([[[x, v]], [[v * tau, -g * tau]], [[-g * tau**2 / 2, 0]]])
-        return Steps(np.array([start, end]), np.array([(x, v), y_end]), terms)
+        return StepBlock(np.array([start, end]), np.array([(x, v), y_end]), terms)
 
 
 def simulink_analogue(
@@ -123,7 +125,7 @@ def simulink_analogue(
 
 
 @dataclass
-class _Diagram(Marcher):
+class _Diagram(Integrator):
     """Yields one flight at a time. The nonadaptive algorithm has no `band`."""
 
     ball: BouncingBall
@@ -134,8 +136,10 @@ class _Diagram(Marcher):
     max_step: float
     impacts: list[tuple[float, float, float]] = field(default_factory=list)
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        t, end, h, (x, v) = part.start, part.end, self.max_step, y.tolist()
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        t, end, h, (x, v) = segment.start, segment.end, self.max_step, y.tolist()
         crossings, first = 0, t
         while t < end:
             resting = x == 0 and v == 0

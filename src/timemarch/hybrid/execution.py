@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
-from timemarch.core.rhs import Given, require_finite
+from timemarch.core.rhs import UserFunction, require_finite
 from timemarch.core.types import Array
 from timemarch.hybrid.phases import Phase, PhaseSolver
 from timemarch.hybrid.result import HybridSolution
 from timemarch.hybrid.system import Mode, Transition
 from timemarch.hybrid.zeno import ZenoError
-from timemarch.marching.drive import Marcher, Room
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.drive import Integrator, StepsRemaining
+from timemarch.marching.segments import Segment
 
 INTERVALS_KEPT = 8
 MOST_JUMPS_AT_ONCE = 1000
@@ -49,7 +49,7 @@ class _Firings:
     serial: int = 0  # the run's count of events at the latest firing
 
 
-class Execution(Marcher):
+class Execution(Integrator):
     """A run in progress."""
 
     def __init__(
@@ -74,8 +74,10 @@ class Execution(Marcher):
         self._overshoots: dict[int, float] = {}
         self._events = self._jumps_at_once = 0
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        self.y, (_, end, earliest, latest) = y, part
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        self.y, (_, end, earliest, latest) = y, segment
 
         def clock(tau: float) -> float:
             t = start + tau
@@ -96,13 +98,15 @@ class Execution(Marcher):
             if failure is not None:
                 raise failure
             if phase.fired is not None:
-                path: list[Steps] = []
+                path: list[StepBlock] = []
                 try:
                     self._fire(phase, self._firings[self.mode, phase.fired], path, end)
                 finally:
                     yield from path
 
-    def _advance(self, phase: Phase, steps: Steps, start: float, end: float) -> Steps:
+    def _advance(
+        self, phase: Phase, steps: StepBlock, start: float, end: float
+    ) -> StepBlock:
         """Move to the end of a phase's steps, and return them on the run's clock."""
         self._jumps_at_once, self.y = 0, steps.y[-1]
         if phase.fired is None and steps.t[-1] == end - start:
@@ -111,7 +115,7 @@ class Execution(Marcher):
             self._add_time(float(steps.t[-1]), end)
         times = np.minimum(start + steps.t, end if phase.goes_on else self.t)
         times[-1] = times[-1] if phase.goes_on else self.t
-        return Steps(times, steps.y, steps.coefficients)
+        return StepBlock(times, steps.y, steps.coefficients)
 
     def _add_time(self, duration: float, end: float) -> None:
         parts = (self.t, self._lost, duration)
@@ -119,7 +123,7 @@ class Execution(Marcher):
         self._lost = math.fsum((*parts, -self.t))
 
     def _fire(
-        self, phase: Phase, firings: _Firings, path: list[Steps], end: float
+        self, phase: Phase, firings: _Firings, path: list[StepBlock], end: float
     ) -> None:
         self._check_budgets()
         is_link = False
@@ -172,11 +176,11 @@ class Execution(Marcher):
             )
 
     def _jump(
-        self, transition: Transition, phase: Phase, y: Array, path: list[Steps]
+        self, transition: Transition, phase: Phase, y: Array, path: list[StepBlock]
     ) -> None:
         target = transition.target
         if callable(target):
-            chosen = Given("target", target, self.solver.args)(self.t, y.copy())
+            chosen = UserFunction("target", target, self.solver.args)(self.t, y.copy())
             target = checks.choice("the result of target", chosen, self.modes)
         name = target or self.mode
         self._go_to(name, self._apply("enter", self.modes[name].enter, y), self.t, path)
@@ -191,7 +195,7 @@ class Execution(Marcher):
         firings: _Firings,
         previous: int,
         remaining: float,
-        path: list[Steps],
+        path: list[StepBlock],
         end: float,
     ) -> None:
         cycle = [firings, *(f for f in self._firings.values() if f.serial > previous)]
@@ -213,9 +217,9 @@ class Execution(Marcher):
             record.intervals.clear()
             record.latest = None
 
-    def _go_to(self, mode: str, y: Array, since: float, path: list[Steps]) -> None:
+    def _go_to(self, mode: str, y: Array, since: float, path: list[StepBlock]) -> None:
         """Draw a straight line to (now, `y`), which for a jump has no width."""
-        path.append(Steps.straight([since, self.t], [self.y, y]))
+        path.append(StepBlock.straight([since, self.t], [self.y, y]))
         if mode != self.mode:
             self._history.append((self.t, mode))
         self.mode, self.y = mode, y
@@ -223,7 +227,7 @@ class Execution(Marcher):
     def _apply(self, name: str, function: Callable[..., Any] | None, y: Array) -> Array:
         if function is None:
             return y
-        given = Given(name, function, self.solver.args)
+        given = UserFunction(name, function, self.solver.args)
         result = given.like(given(self.t, y.copy()), y, self.t)
         require_finite(f"the state after {name}", result, self.t)
         return result

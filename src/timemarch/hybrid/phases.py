@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from timemarch.core.checks import EPS
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
 from timemarch.hybrid.system import Mode
 from timemarch.marching.drive import watched_steps
 from timemarch.marching.events import Event, EventWatch, one_number
+from timemarch.marching.segments import split_at_breakpoints
 from timemarch.marching.stalling import Budget
-from timemarch.marching.stretches import stretches
 from timemarch.ode.driver import stepper_for
 from timemarch.ode.steppers import StepControl
 
@@ -47,7 +47,7 @@ class Phase:
     """
 
     y: Array
-    steps: Steps | None = None
+    steps: StepBlock | None = None
     fired: int | None = None
     overdue: bool = False
     overshoot: float = 0.0
@@ -139,28 +139,28 @@ class PhaseSolver:
     ) -> Iterator[Phase]:
         """The path up to an event, a failure or the end; a long one comes in parts."""
         stepper = stepper_for(flow, y, (), self.method, control)
-        parts = stretches(0.0, [], length)
-        budget, before = Budget(None, parts, f=stepper.rhs), dict(self.work)
-        held: list[Steps] = []
+        segments = split_at_breakpoints(0.0, [], length)
+        budget, before = Budget(None, segments, f=stepper.rhs), dict(self.work)
+        held: list[StepBlock] = []
         failure, count = None, 0
 
-        def part(**details: Any) -> Phase:
+        def segment(**details: Any) -> Phase:
             for name, work in stepper.work().items():
                 self.work[name] = before[name] + work
-            path = Steps.join(held) if held else None
+            path = StepBlock.join(held) if held else None
             return Phase(y if path is None else path.y[-1].copy(), path, **details)
 
         try:
-            for steps in watched_steps(stepper, parts, y, watch, budget):
+            for steps in watched_steps(stepper, segments, y, watch, budget):
                 self.work["nsteps"] += len(steps)
                 self.work["nrejected"] += len(steps.rejected)
                 if len(steps) and count >= HELD_STEPS:
-                    yield part(goes_on=True)
+                    yield segment(goes_on=True)
                     held, count = [], 0
                 held, count = held + [steps] * bool(len(steps)), count + len(steps)
         except (Exception, KeyboardInterrupt) as error:
             failure = error
-        yield part(failure=failure)
+        yield segment(failure=failure)
 
     def _guard(
         self, function: Callable[..., Any], clock: Callable[[float], float]
@@ -197,7 +197,7 @@ def _falling(guard: Guard, level: float) -> Event:
     return Event(function, terminal=True, direction=-1)
 
 
-def _ending_inside(steps: Steps, guard: Guard) -> Steps:
+def _ending_inside(steps: StepBlock, guard: Guard) -> StepBlock:
     """The path less its last few roundings, which lie on the wrong side of the guard.
 
     The times are kept, so that the event is not moved.
@@ -208,6 +208,6 @@ def _ending_inside(steps: Steps, guard: Guard) -> Steps:
         if guard(end - retreat, steps.within(last, end - retreat)) >= 0:
             t = end - 2 * retreat
             short = steps.cut(last, t, steps.within(last, t))
-            return Steps(steps.t, short.y, short.coefficients)
+            return StepBlock(steps.t, short.y, short.coefficients)
         retreat *= 4
     return steps

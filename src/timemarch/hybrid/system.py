@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from timemarch.core import checks
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Mode:
         if not isinstance(self.transitions, Sequence) or not all(
             isinstance(transition, Transition) for transition in self.transitions
         ):
-            raise TypeError(
+            raise ArgumentTypeError(
                 "transitions must be a list of Transition, "
                 f"not {self.transitions!r:.80}"
             )
@@ -72,12 +73,12 @@ def modes_of(system: Any) -> dict[str, Mode]:
     if not isinstance(modes, Mapping) or not all(
         isinstance(name, str) and isinstance(mode, Mode) for name, mode in modes.items()
     ):
-        raise TypeError(
+        raise ArgumentTypeError(
             "system must be a dictionary from names to Mode, or have one as its "
             f"attribute modes, not {system!r:.80}"
         )
     if not modes:
-        raise ValueError("system must have at least one mode")
+        raise ArgumentValueError("system must have at least one mode")
     for name, mode in modes.items():
         for transition in mode.transitions:
             if isinstance(transition.target, str):

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
-from timemarch.marching.drive import Marcher, Room, drive
+from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.grids import MAX_FIXED_STEPS, step_count
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.segments import Segment
 
 
 def moreau_jean(
@@ -84,32 +85,36 @@ def solve_contact(
     array([ 3.75, -5.  ])
     """
     if not all(hasattr(ball, n) for n in ("restitution", "acceleration", "first_mode")):
-        raise TypeError(f"ball must be a model like BouncingBall, not {ball!r:.60}")
+        raise ArgumentTypeError(
+            f"ball must be a model like BouncingBall, not {ball!r:.60}"
+        )
     t0, t1 = checks.span(t_span, forward_only=True)
     start = checks.state(y0)
     ball.first_mode(t0, start)
     scheme = checks.named_or_own("method", method, SCHEMES)
-    marcher = _ContactMarcher(ball, scheme, checks.positive("step", step))
+    integrator = _ContactIntegrator(ball, scheme, checks.positive("step", step))
     output = t_eval, dense, events, breakpoints, progress
-    return drive(marcher, (t0, t1), start, *output, max_steps=max_steps)
+    return drive(integrator, (t0, t1), start, *output, max_steps=max_steps)
 
 
-class _ContactMarcher(Marcher):
+class _ContactIntegrator(Integrator):
     step: float
 
     def __init__(self, ball: Any, scheme: Callable[..., Array], step: float) -> None:
         self.ball, self.scheme, self.step, self._calls = ball, scheme, step, 0
         self._arrival: Array | None = None
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        start, end, near, far = part
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        start, end, near, far = segment
         reached, given, calls = start, self.ball.acceleration, 0
         is_one_sided = (near, far) != (start, end)
 
         def acceleration(t: float) -> float:
             nonlocal reached, calls
             reached, calls = t, calls + 1
-            return given(np.float64(part.inside(t) if is_one_sided else t))
+            return given(np.float64(segment.clamp(t) if is_one_sided else t))
 
         count = step_count(start, end, self.step)
         t, h = np.linspace(start, end, count + 1), (end - start) / count
@@ -124,18 +129,22 @@ class _ContactMarcher(Marcher):
             # The rows went with the error, so the steps before it are taken again.
             good = t[t < reached - h]
             if len(good) > 1:
-                yield Steps.straight(good, self.scheme(acceleration, k, good, h, x, v))
+                yield StepBlock.straight(
+                    good, self.scheme(acceleration, k, good, h, x, v)
+                )
             raise
         finally:
             self._calls += calls
         if rows.shape != (len(t), 2):
-            raise ValueError(f"method returned shape {rows.shape}, not {(len(t), 2)}")
+            raise ArgumentValueError(
+                f"method returned shape {rows.shape}, not {(len(t), 2)}"
+            )
         last = rows[-3:]
         flying = last[last[:, 0] > 0]
         self._arrival = flying[-1] if last[-1, 0] <= 0 < len(flying) else None
         bad = checks.first_not_finite(rows[1:].ravel())
         kept = len(t) if bad is None else bad // 2 + 1
-        yield Steps.straight(t[:kept], rows[:kept])
+        yield StepBlock.straight(t[:kept], rows[:kept])
         if bad is not None:
             require_finite("the next state", rows[kept], t[kept - 1])
 

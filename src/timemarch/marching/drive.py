@@ -1,4 +1,4 @@
-"""`drive` runs any family of methods. A family supplies its steps, as a `Marcher`."""
+"""`drive` runs any family of methods. A family's `Integrator` supplies the steps."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError, is_refusal
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
@@ -16,13 +16,13 @@ from timemarch.marching import limits
 from timemarch.marching.events import EventWatch
 from timemarch.marching.progress import NO_BAR, time_bar
 from timemarch.marching.recording import Recorder
+from timemarch.marching.segments import Segment, split_at_breakpoints
 from timemarch.marching.stalling import Budget
-from timemarch.marching.stretches import Stretch, stretches
 
-Room = Callable[[], int]
+StepsRemaining = Callable[[], int]
 
 
-class Marcher:
+class Integrator:
     """A family of methods, set up for one run. Only `march` must be written.
 
     Attributes:
@@ -38,11 +38,14 @@ class Marcher:
     rhs: Rhs | None = None
     compiled = False
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        """Yield blocks of steps from (`part.start`, `y`) to exactly `part.end`.
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        """Yield blocks of steps from (`segment.start`, `y`) to exactly `segment.end`.
 
-        Try at most `room()` steps for a block, and show the model only times from
-        `part.near` to `part.far`. Before raising, yield the steps that were good.
+        Try at most `steps_remaining()` steps for a block, and evaluate the model only
+        at times that `segment.clamp` leaves unchanged. Before raising, yield the
+        accepted steps.
         """
         raise NotImplementedError
 
@@ -63,7 +66,7 @@ class Marcher:
 
 
 def drive(
-    marcher: Marcher,
+    integrator: Integrator,
     t_span: ArrayLike,
     y0: ArrayLike,
     t_eval: ArrayLike | None = None,
@@ -75,32 +78,34 @@ def drive(
     args: Sequence[Any] = (),
     max_steps: float | None = None,
 ) -> Any:
-    """Run `marcher`, and return its result. `solve` describes the arguments."""
+    """Run `integrator`, and return its result. `solve` describes the arguments."""
     t0, t1 = checks.span(t_span)
     start = checks.state(y0, allow_complex=True)
-    parts = stretches(t0, checks.breakpoints(breakpoints, t0, t1), t1)
-    budget = Budget(max_steps, parts, marcher.step, marcher.rhs, marcher.compiled)
-    watch = EventWatch(events, tuple(args), t0, t1, marcher.compiled)
+    segments = split_at_breakpoints(t0, checks.breakpoints(breakpoints, t0, t1), t1)
+    budget = Budget(
+        max_steps, segments, integrator.step, integrator.rhs, integrator.compiled
+    )
+    watch = EventWatch(events, tuple(args), t0, t1, integrator.compiled)
     times = checks.output_times(t_eval, t0, t1)
-    longest = marcher.step or marcher.max_step
+    longest = integrator.step or integrator.max_step
     sure = 0 if watch.can_stop else t1 - t0  # an event may end a long span early
     needed = limits.require_steps(longest, sure, budget.limit, "max_steps")
     kept = needed if times is None or dense else 0
-    limits.require_room(len(start), 0 if times is None else len(times), kept)
+    limits.check_memory(len(start), 0 if times is None else len(times), kept)
     recorder = Recorder((t0, t1), start, times, dense)
     bar = time_bar(t0, t1) if progress else NO_BAR
 
     def result(reason: str, message: str, kind: str | None = None) -> Solution:
         path = recorder.fields(append_final=reason == "event")
         ending = {"reason": reason, "message": message, "error_kind": kind}
-        return marcher.result(
-            **path | marcher.work(), **watch.fields(len(start)), **ending
+        return integrator.result(
+            **path | integrator.work(), **watch.fields(len(start)), **ending
         )
 
     try:
         # Overflow is found and explained by the families, not by NumPy's warnings.
         with np.errstate(all="ignore"), bar as move_to:
-            for steps in watched_steps(marcher, parts, start, watch, budget):
+            for steps in watched_steps(integrator, segments, start, watch, budget):
                 recorder.add(steps)
                 move_to(recorder.t)
     except KeyboardInterrupt as interrupt:
@@ -112,7 +117,7 @@ def drive(
     except Exception as error:
         if is_refusal(error):
             raise
-        culprit = "f or the method" if marcher.compiled else "the method"
+        culprit = "f or the method" if integrator.compiled else "the method"
         failure = IntegrationError(f"{culprit} raised {error!r}.", recorder.t, "raised")
         failure.partial = result("failed", str(failure), failure.kind)
         raise failure from error
@@ -122,14 +127,20 @@ def drive(
 
 
 def watched_steps(
-    marcher: Marcher, parts: list[Stretch], y: Array, watch: EventWatch, budget: Budget
-) -> Iterator[Steps]:
-    """The steps of all the `parts`, up to a terminal event or the end of the budget."""
+    integrator: Integrator,
+    segments: list[Segment],
+    y: Array,
+    watch: EventWatch,
+    budget: Budget,
+) -> Iterator[StepBlock]:
+    """The steps of the segments, up to a terminal event or the end of the budget."""
     # One step at a time never calls f far beyond a terminal event.
-    wary = watch.can_stop and not (watch.signs and marcher.end_blocks_by(watch.signs))
-    for part in parts:
-        for steps in marcher.march(
-            part, y.copy(), (lambda: 1) if wary else budget.room
+    wary = watch.can_stop and not (
+        watch.signs and integrator.end_blocks_by(watch.signs)
+    )
+    for segment in segments:
+        for steps in integrator.march(
+            segment, y.copy(), (lambda: 1) if wary else budget.steps_remaining
         ):
             yield from watch.scan(steps)
             if watch.stopped_by is not None:

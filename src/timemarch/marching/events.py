@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
-from timemarch.core.errors import CompilationError, IntegrationError
-from timemarch.core.rhs import Given
+from timemarch.core.dense import StepBlock
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    CompilationError,
+    IntegrationError,
+)
+from timemarch.core.rhs import UserFunction
 from timemarch.core.types import Array
 from timemarch.marching import backend
 from timemarch.marching.crossings import locate_zero, screen, telling_samples
@@ -41,7 +45,7 @@ def as_events(events: Any) -> list[Event]:
     if events is None or callable(events):
         events = [] if events is None else [events]
     if not isinstance(events, list | tuple):
-        raise TypeError(
+        raise ArgumentTypeError(
             f"events must be a function or a list of them, not {events!r:.60}"
         )
     checked = []
@@ -61,7 +65,7 @@ def one_number(name: str, value: Any, t: float) -> float:
     if not isinstance(value, float):
         array = np.asarray(value)
         if array.size != 1 or array.dtype.kind not in "iuf":
-            raise TypeError(
+            raise ArgumentTypeError(
                 f"{name} must return one real number that changes sign at the event, "
                 f"not {value!r:.60}"
             )
@@ -71,7 +75,7 @@ def one_number(name: str, value: Any, t: float) -> float:
     return value
 
 
-class _Watched(Given):
+class _Watched(UserFunction):
     """One event function, its sign so far and the zeros that it has had."""
 
     def __init__(self, name: str, event: Event, args: tuple[Any, ...]) -> None:
@@ -90,7 +94,7 @@ class _Watched(Given):
             return raw
         return one_number(self.name, raw, t)
 
-    def _noise(self, steps: Steps, index: int) -> float:
+    def _noise(self, steps: StepBlock, index: int) -> float:
         """How far the rounding errors of the states move the function in one step."""
         t = float(steps.t[index] + steps.t[index + 1]) / 2
         y = steps.within(index, t)
@@ -98,7 +102,7 @@ class _Watched(Given):
         moved = y * (1 + 16 * checks.EPS * np.cos(2.4 * np.arange(len(y))))
         return abs(self.value(t, moved) - self.value(t, y))
 
-    def zeros(self, steps: Steps, index: int) -> Iterator[float]:
+    def zeros(self, steps: StepBlock, index: int) -> Iterator[float]:
         """The zeros in one step that have the wanted direction, in the order met."""
         if steps.t[index] == steps.t[index + 1]:  # a jump over zero is no zero
             self.sign = None
@@ -156,7 +160,7 @@ class EventWatch:
                 stops = [event for event in self._events if event.limit]
                 self._screens, self.signs = backend.screens(screen, self._events, stops)
 
-    def scan(self, steps: Steps) -> Iterator[Steps]:
+    def scan(self, steps: StepBlock) -> Iterator[StepBlock]:
         """Note the events in `steps`, and yield what precedes a stop or a failure."""
         if self._events and len(steps):
             try:
@@ -169,7 +173,7 @@ class EventWatch:
                 raise
         yield steps
 
-    def _zeros(self, steps: Steps) -> Iterator[tuple[int, list[list[float]]]]:
+    def _zeros(self, steps: StepBlock) -> Iterator[tuple[int, list[list[float]]]]:
         """The steps that may hold zeros, and those of each event function there."""
         self._index = 0
         if (screened := self._screened(steps)) is None:
@@ -189,7 +193,7 @@ class EventWatch:
         for event, sign in zip(self._events, signs[:, -1]):
             event.sign = sign
 
-    def _screened(self, steps: Steps) -> tuple[Array, Array] | None:
+    def _screened(self, steps: StepBlock) -> tuple[Array, Array] | None:
         """From compiled code, each event's zero in each step and its signs between."""
         if not self._screens or (steps.t[1:] == steps.t[:-1]).any():  # a jump
             return None
@@ -206,7 +210,9 @@ class EventWatch:
                 return None
         return times, signs
 
-    def _note(self, steps: Steps, index: int, zeros: list[list[float]]) -> float | None:
+    def _note(
+        self, steps: StepBlock, index: int, zeros: list[list[float]]
+    ) -> float | None:
         """Record the zeros of one step. Return the time of a stop, if there is one."""
         found = sorted(
             (self._sign * t, number, t)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from timemarch.core import checks
+from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.segments import Segment
 
 MAX_FIXED_STEPS = 10_000_000
 
@@ -19,34 +20,39 @@ def step_count(t0: float, t1: float, step: float) -> int:
     return max(int(t0 != t1), math.ceil(exact * (1 - 1e-14)))
 
 
-def affordable_steps(step: float, parts: list[Stretch], max_steps: float) -> int:
-    """The steps that cover the `parts`, which must be within the budget."""
-    if parts and step < checks.rounding_slack(parts[0].start, parts[-1].end):
-        raise ValueError(f"step = {step:g} is lost in the rounding error of t_span")
-    needed = sum(step_count(part.start, part.end, step) for part in parts)
+def affordable_steps(step: float, segments: list[Segment], max_steps: float) -> int:
+    """The steps that cover the `segments`, which must be within the budget."""
+    if segments and step < checks.rounding_slack(segments[0].start, segments[-1].end):
+        raise ArgumentValueError(
+            f"step = {step:g} is lost in the rounding error of t_span"
+        )
+    needed = sum(step_count(segment.start, segment.end, step) for segment in segments)
     if needed > max_steps:
-        raise ValueError(
+        raise ArgumentValueError(
             f"step = {step:g} needs {needed:,} steps, and max_steps is {max_steps:,}. "
             "Take a larger step or raise max_steps."
         )
     return needed
 
 
-def grid_times(part: Stretch, step: float, done: int, room: int) -> Array:
+def grid_times(segment: Segment, step: float, done: int, steps_remaining: int) -> Array:
     """The ends of the next steps after `done`. The last is shortened to land."""
-    total = step_count(part.start, part.end, step)
-    h, last = math.copysign(step, part.end - part.start), min(done + room, total)
-    times = part.start + h * np.arange(done, last + 1)
+    total = step_count(segment.start, segment.end, step)
+    h, last = (
+        math.copysign(step, segment.end - segment.start),
+        min(done + steps_remaining, total),
+    )
+    times = segment.start + h * np.arange(done, last + 1)
     if last == total:
-        times[-1] = part.end
+        times[-1] = segment.end
     return times
 
 
-def even_steps(part: Stretch, step: float) -> Iterator[tuple[float, float, float]]:
+def even_steps(segment: Segment, step: float) -> Iterator[tuple[float, float, float]]:
     """Each step's start, end and size, all shortened alike to divide the stretch."""
-    count = step_count(part.start, part.end, step)
-    t, h = part.start, (part.end - part.start) / count
+    count = step_count(segment.start, segment.end, step)
+    t, h = segment.start, (segment.end - segment.start) / count
     for n in range(1, count + 1):
-        t_new = part.end if n == count else part.start + n * h
+        t_new = segment.end if n == count else segment.start + n * h
         yield t, t_new, h
         t = t_new

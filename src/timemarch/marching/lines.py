@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.types import Array
-from timemarch.marching.drive import Room
+from timemarch.marching.drive import StepsRemaining
 
 MOST_STEPS = 128  # in a block, so that `t_eval` keeps memory small
 
 
 def lines_through(
-    points: Iterator[tuple[float, Array]], room: Room, numbers: int = 4096
-) -> Iterator[Steps]:
+    points: Iterator[tuple[float, Array]], room: StepsRemaining, numbers: int = 4096
+) -> Iterator[StepBlock]:
     """Blocks of steps between the `points` (t, y), of which the first is the start.
 
     A block holds about this many `numbers`.
@@ -24,7 +24,7 @@ def lines_through(
             block.extend(islice(points, min(room(), most)))
         finally:  # a failure loses none of the steps before it
             if len(block) > 1:
-                yield Steps.straight(*zip(*block))
+                yield StepBlock.straight(*zip(*block))
         if len(block) == 1:
             return
         block = block[-1:]

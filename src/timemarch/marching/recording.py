@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import NO_REJECTIONS, Steps
+from timemarch.core.dense import NO_REJECTIONS, StepBlock
 from timemarch.core.types import Array
-from timemarch.marching.limits import watch_room
+from timemarch.marching.limits import check_memory_in_run
 
 LEAST_BLOCK = 32  # steps; a block of one takes ten times the memory of its numbers
 
@@ -27,8 +27,8 @@ class Recorder:
         self.nsteps = self.nrejected = 0
         self.keeps_steps = t_eval is None or dense
         self._sign = 1.0 if t_span[1] >= t_span[0] else -1.0
-        self._blocks: list[Steps] = []
-        self._pieces: list[Steps] = []  # of the next block
+        self._blocks: list[StepBlock] = []
+        self._pieces: list[StepBlock] = []  # of the next block
         self._rejected = [NO_REJECTIONS]
         self._t_eval = t_eval
         if t_eval is not None:
@@ -40,7 +40,7 @@ class Recorder:
     def _count_up_to(self, t: float) -> int:
         return bisect_right(self._rising_t_eval, self._sign * t)
 
-    def add(self, steps: Steps) -> None:
+    def add(self, steps: StepBlock) -> None:
         """Record a block that starts where the last one ended."""
         self.nrejected += len(steps.rejected)
         if self.keeps_steps and len(steps.rejected):
@@ -48,10 +48,10 @@ class Recorder:
         if len(steps) == 0:
             return
         if self.keeps_steps:
-            watch_room(len(self.y), self.nsteps, self.t)
+            check_memory_in_run(len(self.y), self.nsteps, self.t)
             self._pieces.append(steps)
             if (self.nsteps % LEAST_BLOCK) + len(steps) >= LEAST_BLOCK:
-                self._blocks.append(Steps.join(self._pieces))
+                self._blocks.append(StepBlock.join(self._pieces))
                 self._pieces = []
         self.t, self.y = float(steps.t[-1]), steps.y[-1]
         self.nsteps += len(steps)
@@ -86,8 +86,11 @@ class Recorder:
             "interpolant": steps,
         }
 
-    def _path(self) -> Steps:
+    def _path(self) -> StepBlock:
         if self._blocks or self._pieces:
-            self._blocks, self._pieces = [Steps.join(self._blocks + self._pieces)], []
+            self._blocks, self._pieces = (
+                [StepBlock.join(self._blocks + self._pieces)],
+                [],
+            )
             return self._blocks[0]
-        return Steps.straight([self.t] * 2, np.array([self.y] * 2))
+        return StepBlock.straight([self.t] * 2, np.array([self.y] * 2))

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.segments import Segment
 
 MAX_ADAPTIVE_STEPS = 1_000_000
 # Steps between two looks at the pace. A look takes as long as 400 compiled steps.
@@ -56,7 +56,7 @@ class Budget:
     def __init__(
         self,
         max_steps: float | None,
-        parts: list[Stretch],
+        segments: list[Segment],
         step: float | None = None,
         f: Rhs | None = None,
         compiled: bool = False,
@@ -66,25 +66,27 @@ class Budget:
         elif max_steps != math.inf:
             max_steps = checks.count("max_steps", max_steps)
         if step is not None:
-            affordable_steps(step, parts, max_steps)
-        t0, self._t_end = (parts[0].start, parts[-1].end) if parts else (0.0, 0.0)
+            affordable_steps(step, segments, max_steps)
+        t0, self._t_end = (
+            (segments[0].start, segments[-1].end) if segments else (0.0, 0.0)
+        )
         self._f, self.limit, self._attempts = f, max_steps, 0
         self._watches = step is None and max_steps != math.inf
         self._recent = self._long_ago = (0, t0)
         self._window = self._shortest = COMPILED_WINDOW if compiled else PLAIN_WINDOW
         self._suspicions, self._needed_before = 0, 0.0
 
-    def room(self) -> int:
+    def steps_remaining(self) -> int:
         """How many steps a loop may try before the next look."""
         if not self._watches:
             return MAX_FIXED_STEPS
         return int(min(self._recent[0] + self._window, self.limit)) - self._attempts
 
-    def spend(self, steps: Steps) -> None:
+    def spend(self, steps: StepBlock) -> None:
         """Count a block, and raise if the run should be given up at its end."""
         if self._watches:
             self._attempts += len(steps) + len(steps.rejected)
-            if self.room() <= 0 and steps.t[-1] != self._t_end:
+            if self.steps_remaining() <= 0 and steps.t[-1] != self._t_end:
                 self._look(float(steps.t[-1]), steps.y[-1])
 
     def _needed(self, since: tuple[int, float], t: float) -> float:

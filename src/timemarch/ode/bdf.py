@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
-from timemarch.marching.drive import Marcher, Room
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.drive import Integrator, StepsRemaining
+from timemarch.marching.segments import Segment
 from timemarch.ode.jacobians import Jacobian
 from timemarch.ode.steppers import StepControl, step_underflow
 
@@ -20,7 +20,7 @@ _FIT = np.linalg.inv(np.vander(_FRACTIONS, increasing=True))
 MOST_STEPS, MOST_NUMBERS = 64, 1024  # in a block
 
 
-class BdfStepper(Marcher):
+class BdfStepper(Integrator):
     """Yields SciPy's steps one at a time. SciPy does not tell of rejected ones."""
 
     rhs: RightHandSide
@@ -32,14 +32,16 @@ class BdfStepper(Marcher):
     def work(self) -> dict[str, int]:
         return {"nfev": self.rhs.nfev, "njev": self.jacobian.calls, "nlu": self._nlu}
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
         from scipy.integrate import BDF  # slow to load, and seldom needed
 
-        control, t0, earlier_nlu = self.control, part.start, self._nlu
-        self.rhs.confine(part.near, part.far)
+        control, t0, earlier_nlu = self.control, segment.start, self._nlu
+        self.rhs.confine(segment.t_start_inner, segment.t_end_inner)
         self.rhs.first_slope(t0, y)
         # Its own clock starts at zero: far from there, rounding spoils its first steps.
-        t, length = t0, part.end - t0
+        t, length = t0, segment.end - t0
         solver = BDF(
             (lambda s, y: self.rhs(t0 + s, y)) if t0 else self.rhs,
             0.0,
@@ -48,7 +50,7 @@ class BdfStepper(Marcher):
             rtol=control.rtol,
             atol=control.atol,
             jac=lambda s, y: self.jacobian(t0 + s, y),
-            max_step=min(control.max_step, control.stride),
+            max_step=min(control.max_step, control.max_blind_step),
             first_step=control.first_step and min(control.first_step, abs(length)),
         )
         most = min(MOST_STEPS, 1 + MOST_NUMBERS // len(y))
@@ -56,9 +58,9 @@ class BdfStepper(Marcher):
             while solver.status == "running":
                 ends, states, samples = [t], [y], []
                 try:
-                    for _ in range(min(room(), most)):
+                    for _ in range(min(steps_remaining(), most)):
                         samples.append(_sampled_step(solver, t, y))
-                        t = part.end if solver.t == length else t0 + solver.t
+                        t = segment.end if solver.t == length else t0 + solver.t
                         ends.append(t)
                         states.append(y := solver.y.copy())
                         if solver.status != "running":
@@ -86,8 +88,8 @@ def _sampled_step(solver: Any, t: float, y: Array) -> Array:
     ).T
 
 
-def _fitted(ends: list[float], y: Array, samples: Array) -> Steps:
+def _fitted(ends: list[float], y: Array, samples: Array) -> StepBlock:
     count = len(y) - 1  # Ctrl-C may have come between the lists
     coefficients = (_FIT @ (samples[:count] - y[:-1, None])).swapaxes(0, 1)
     coefficients[0] = y[:-1]
-    return Steps(np.array(ends[: count + 1]), y, coefficients)
+    return StepBlock(np.array(ends[: count + 1]), y, coefficients)

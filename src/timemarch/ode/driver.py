@@ -15,7 +15,7 @@ from timemarch.marching.drive import drive
 from timemarch.ode import methods
 from timemarch.ode.bdf import BdfStepper
 from timemarch.ode.control import error_norm, next_step_size
-from timemarch.ode.jacobians import Jacobian, require_dense_room
+from timemarch.ode.jacobians import Jacobian, check_dense_memory
 from timemarch.ode.radau_stepper import RadauStepper
 from timemarch.ode.sparse import takes_sparse
 from timemarch.ode.steppers import StepControl, Stepper
@@ -131,7 +131,7 @@ def stepper_for(
     if implicit and not (
         jacobian.may_be_sparse and (scheme is None or takes_sparse(scheme.step))
     ):
-        require_dense_room(len(y0))
+        check_dense_memory(len(y0))
     if name == "radau5":
         return RadauStepper(jacobian, control, step, mass, compiled)
     if mass is not None:

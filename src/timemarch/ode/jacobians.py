@@ -7,7 +7,8 @@ from scipy import sparse
 
 from timemarch.core import checks
 from timemarch.core.checks import EPS
-from timemarch.core.rhs import Given, RightHandSide
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
+from timemarch.core.rhs import RightHandSide, UserFunction
 from timemarch.core.types import Array, Rhs
 from timemarch.ode.overstatement import Audit
 from timemarch.ode.patterns import Pattern
@@ -62,18 +63,18 @@ def square_matrix(name: str, value: Any, y: Array) -> Any:
     matrix = sparse.csc_array(value) if is_sparse else np.atleast_2d(np.asarray(value))
     size, kinds = len(y), "biufc" if name == "sparsity" else "iufc"
     if matrix.shape != (size, size) or matrix.dtype.kind not in kinds:
-        raise ValueError(
+        raise ArgumentValueError(
             f"{name} must be a {size} × {size} matrix of numbers, not {value!r:.60}"
         )
     if matrix.dtype.kind == "c" and y.dtype.kind != "c":
-        raise TypeError(f"{name} is complex, but y0 is real")
+        raise ArgumentTypeError(f"{name} is complex, but y0 is real")
     return matrix
 
 
-def require_dense_room(size: int) -> None:
+def check_dense_memory(size: int) -> None:
     """Refuse to make a dense Jacobian that would fill memory."""
     if size > MOST_DENSE_STATES:
-        raise ValueError(
+        raise ArgumentValueError(
             f"y0 has {size:,} states, and the dense Jacobian of an implicit method is "
             f"limited to {MOST_DENSE_STATES:,}. Give solve a method by name, and "
             "sparsity or a sparse jac."
@@ -91,7 +92,7 @@ class Jacobian:
     def __init__(self, given: Any, rhs: RightHandSide, sparsity: Any = None) -> None:
         self.given, self.rhs, self.calls = given, rhs, 0
         self._ahead: tuple[float, bytes, Any] | None = None
-        self.function, self._audit = Given("jac", given, rhs.args), Audit(rhs)
+        self.function, self._audit = UserFunction("jac", given, rhs.args), Audit(rhs)
         self.pattern = None
         if sparsity is not None:
             self.pattern = Pattern(square_matrix("sparsity", sparsity, rhs.y0))
@@ -146,5 +147,5 @@ class Jacobian:
         if not (is_plain and value.shape == (size, size)):
             value = square_matrix("jac", value, y0).astype(y0.dtype)
         if type(value) is np.ndarray:
-            require_dense_room(size)
+            check_dense_memory(size)
         return value

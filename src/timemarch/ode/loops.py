@@ -23,7 +23,7 @@ class Log(NamedTuple):
     y: Array
     k: Array
     rejected: Array
-    tally: Array
+    stats: Array
 
 
 def with_end_slopes(
@@ -69,7 +69,7 @@ def march_fixed(
         t, slope = t_new, k[-1]
         log.y[i + 1] = y
         log.k[i] = k
-        log.tally[ACCEPTED] = i + 1
+        log.stats[ACCEPTED] = i + 1
         if signs(t, y) != before:
             break
 
@@ -86,7 +86,7 @@ def march_adaptive(
     rtol: float,
     atol: Array,
     max_step: float,
-    stride: float,
+    max_blind_step: float,
     t_end: float,
     h: float,
     log: Log,
@@ -98,7 +98,7 @@ def march_adaptive(
     t, attempts = float(log.t[0]), len(log.k)
     before = signs(t, y)
     direction = 1.0 if t_end > t else -1.0
-    accepted, rejected, retrying = 0, 0, log.tally[LAST_WAS_REJECTED] == 1
+    accepted, rejected, retrying = 0, 0, log.stats[LAST_WAS_REJECTED] == 1
     while accepted + rejected < attempts and t != t_end:
         smallest = max(1e-15 * abs(t), 1e-300)
         h = max(min(h, max_step), smallest)
@@ -114,19 +114,19 @@ def march_adaptive(
             accepted += 1
             log.t[accepted] = t
             log.y[accepted] = y
-            log.tally[ACCEPTED] = accepted
+            log.stats[ACCEPTED] = accepted
             h = min(proposal, tried) if retrying else proposal
             if error < BLIND:
-                h = min(h, stride)
+                h = min(h, max_blind_step)
             retrying = False
             if signs(t, y) != before:
                 break
         else:
             log.rejected[rejected, 0], log.rejected[rejected, 1] = t, t_new - t
             rejected += 1
-            log.tally[REJECTED] = rejected
+            log.stats[REJECTED] = rejected
             if h <= smallest:
                 return 0.0
             h, retrying = proposal, True
-    log.tally[LAST_WAS_REJECTED] = 1 if retrying else 0
+    log.stats[LAST_WAS_REJECTED] = 1 if retrying else 0
     return h

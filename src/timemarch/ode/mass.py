@@ -9,7 +9,11 @@ from scipy.sparse.linalg import splu
 
 from timemarch.core import checks
 from timemarch.core.checks import EPS
-from timemarch.core.errors import IntegrationError
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.types import Array
 from timemarch.ode.jacobians import Jacobian, square_matrix
 from timemarch.ode.sparse import entries_of
@@ -47,7 +51,7 @@ class Mass:
 
     def __init__(self, given: Any, y0: Array) -> None:
         if callable(given):
-            raise TypeError("mass must be a constant matrix, not a function")
+            raise ArgumentTypeError("mass must be a constant matrix, not a function")
         self.matrix = square_matrix("mass", given, y0).astype(float)
         checks.numbers("mass", entries_of(self.matrix))
         Q, is_zero = _recombination(M := sparse.csr_array(self.matrix))
@@ -92,14 +96,14 @@ class Mass:
         if not self.is_singular:
             return
         if (change := self._correction(jacobian, t, y0)) is None:
-            raise ValueError(
+            raise ArgumentValueError(
                 "mass and f have an index above 1 at y0: the constraints do not "
                 "determine the states that have no derivative. Differentiate the "
                 "constraints until they do."
             )
         excess = np.abs(change) / (atol + rtol * np.abs(y0))
         if not excess[worst := int(excess.argmax())] <= 1:
-            raise ValueError(
+            raise ArgumentValueError(
                 "y0 is inconsistent: it breaks a constraint of the singular mass "
                 f"matrix. y0[{worst}] is {y0[worst]:.9g}, and Newton's method would "
                 f"move it to {y0[worst] + change[worst]:.9g}."

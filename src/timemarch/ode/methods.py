@@ -25,10 +25,12 @@ def hermite_dense(y: Array, y_new: Array, h: Array, k: Array) -> Array:
     return hermite_cubic(y, y_new, k[:, 0], end_slope, h)
 
 
-def quartic_dense(bulge: Array, y: Array, y_new: Array, h: Array, k: Array) -> Array:
+def quartic_dense(
+    dense_weights: Array, y: Array, y_new: Array, h: Array, k: Array
+) -> Array:
     """Hermite's cubics plus s²(1 - s)² times a weighted sum of the stages."""
     h = h.repeat(y.shape[1], axis=1)  # NumPy broadcasts slowly along short rows
-    height = h * (bulge @ k)
+    height = h * (dense_weights @ k)
     quartic = np.concatenate([hermite_dense(y, y_new, h, k), height[None]])
     quartic[2] += height
     quartic[3] -= 2 * height
@@ -63,7 +65,7 @@ class AdaptiveMethod:
         stages: The number of rows of `k`.
         error_order: The estimate shrinks like h to the power `error_order + 1`.
         dense: `dense(y, y_new, h, k)` takes a block of steps, one to a row, and
-            returns their polynomials' coefficients as `Steps` holds them.
+            returns their polynomials' coefficients as `StepBlock` holds them.
     """
 
     step: Callable[..., tuple[Array, Array, Array]]
@@ -76,7 +78,11 @@ def embedded(
     pair: EmbeddedPair, step: Callable[..., Any] = embedded_step
 ) -> AdaptiveMethod:
     """The adaptive method that runs `pair` through `step`, which may be your own."""
-    dense = partial(quartic_dense, pair.bulge) if pair.bulge.any() else hermite_dense
+    dense = (
+        partial(quartic_dense, pair.dense_weights)
+        if pair.dense_weights.any()
+        else hermite_dense
+    )
     return AdaptiveMethod(
         partial(step, pair=pair), len(pair.b), pair.error_order, dense
     )

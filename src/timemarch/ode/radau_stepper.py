@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import CompilationError, IntegrationError
 from timemarch.core.types import Array
 from timemarch.marching import backend
-from timemarch.marching.drive import Room
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.drive import StepsRemaining
+from timemarch.marching.segments import Segment
 from timemarch.ode import loops
 from timemarch.ode.control import error_norm, next_step_size
 from timemarch.ode.jacobians import Jacobian
@@ -73,7 +73,7 @@ class RadauStepper(Stepper):
         self.mass = None if mass is None else Mass(mass, jacobian.rhs.y0)
         if control.controller is next_step_size:
             control = replace(control, controller=steady_step_size)
-        self._usual_start = 1e-5 * control.stride
+        self._usual_start = 1e-5 * control.max_blind_step
         if self.mass and not control.first_step:  # f is no slope, to guess a step by
             control = replace(control, first_step=self._usual_start)
         super().__init__(jacobian.rhs, RADAU5, step or control, jacobian, compiled)
@@ -85,9 +85,11 @@ class RadauStepper(Stepper):
         njev, nlu = self._counts.tolist()
         return {"nfev": self.rhs.nfev, "njev": njev + self.jacobian.calls, "nlu": nlu}
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        self.rhs.confine(part.near, part.far)
-        t, moved = part.start, y
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        self.rhs.confine(segment.t_start_inner, segment.t_end_inner)
+        t, moved = segment.start, y
         if self.mass and self._has_begun:  # where f jumps, so do constrained states
             moved = self.mass.consistent(self.jacobian, t, y, *self.tolerances)
         elif self.mass:
@@ -97,10 +99,10 @@ class RadauStepper(Stepper):
         self._has_jac = self.compiled and self.jacobian.is_believed(t, moved)
         while True:
             if moved is not y:
-                yield Steps.straight([t, t], [y, y := moved])
+                yield StepBlock.straight([t, t], [y, y := moved])
             try:
-                rest = part._replace(start=t, near=part.inside(t))
-                for steps in super().march(rest, y, room):
+                rest = segment._replace(start=t, t_start_inner=segment.clamp(t))
+                for steps in super().march(rest, y, steps_remaining):
                     yield steps
                     t, y = float(steps.t[-1]), steps.y[-1]
                 return

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, Steps
+from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide, like_state, require_finite
 from timemarch.core.types import Array, Rhs
 from timemarch.marching import backend
 from timemarch.marching.backend import ACCEPTED, REJECTED
-from timemarch.marching.drive import Marcher, Room
+from timemarch.marching.drive import Integrator, StepsRemaining
 from timemarch.marching.grids import grid_times
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.segments import Segment
 from timemarch.ode import loops
 from timemarch.ode.control import error_norm, first_step_size, next_step_size
 from timemarch.ode.jacobians import Jacobian
@@ -43,7 +43,7 @@ class StepControl:
     controller: Callable[..., float] = next_step_size
 
     @property
-    def stride(self) -> float:
+    def max_blind_step(self) -> float:
         """The longest step to take on no evidence: at the start, or while at rest."""
         return abs(self.span) / 10
 
@@ -68,7 +68,7 @@ def _checked_step(step: Any, f: Rhs, t: float, y: Array, h: float) -> Array:
     return like_state("method", y_new, y)
 
 
-class Stepper(Marcher):
+class Stepper(Integrator):
     """Takes fixed steps of the size `pace`, or lets a `StepControl` choose them."""
 
     rhs: RightHandSide
@@ -92,7 +92,7 @@ class Stepper(Marcher):
         self._stages = method.stages if isinstance(method, AdaptiveMethod) else 2
         most = NUMBERS_PER_BLOCK // (self._stages * len(rhs.y0))
         self._block = max(1, min(most, 4096 if compiled else PLAIN_STEPS_PER_BLOCK))
-        self._tally = np.zeros(3, np.int64)
+        self._stats = np.zeros(3, np.int64)
 
     def end_blocks_by(self, signs: Any) -> bool:
         self._signs = signs
@@ -102,9 +102,11 @@ class Stepper(Marcher):
         njev = self.jacobian.calls  # a step factors one matrix for each Jacobian
         return {"nfev": self.rhs.nfev, "njev": njev, "nlu": njev}
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        self.rhs.confine(part.near, part.far)
-        t, done, slope = part.start, 0, self.rhs.first_slope(part.start, y)
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        self.rhs.confine(segment.t_start_inner, segment.t_end_inner)
+        t, done, slope = segment.start, 0, self.rhs.first_slope(segment.start, y)
         loop, form = self._loop()
         if control := self.control:
             assert isinstance(self.method, AdaptiveMethod)
@@ -114,27 +116,29 @@ class Stepper(Marcher):
                 rtol,
                 form(atol),
                 control.max_step,
-                control.stride,
-                part.end,
+                control.max_blind_step,
+                segment.end,
             )
             self.next_step = control.first_step or min(
-                first_step_size(self.rhs, t, y, slope, part.end - t, order, rtol, atol),
-                control.stride,
+                first_step_size(
+                    self.rhs, t, y, slope, segment.end - t, order, rtol, atol
+                ),
+                control.max_blind_step,
                 self.jacobian.trusted_step(t, y) if self._is_implicit else math.inf,
             )
-        while t != part.end:
-            count = min(self._block, room())
+        while t != segment.end:
+            count = min(self._block, steps_remaining())
             more: tuple[Any, ...]
             if self.step is None:
                 times, more = np.empty(count + 1), (*settings, self.next_step)
             else:
-                times, more = grid_times(part, self.step, done, count), ()
+                times, more = grid_times(segment, self.step, done, count), ()
             log = self._new_log(times, t, y)
             try:
                 self.next_step = loop(form(y), form(slope), *more, log)
             finally:
                 yield from self._good_steps(log)
-            if taken := int(log.tally[ACCEPTED]):
+            if taken := int(log.stats[ACCEPTED]):
                 t, y, slope = float(times[taken]), log.y[taken], log.k[taken - 1, -1]
                 done += taken
             if self.control and not self.next_step > 0:
@@ -168,13 +172,13 @@ class Stepper(Marcher):
     def _new_log(self, times: Array, t: float, y: Array) -> loops.Log:
         count = len(times) - 1
         states = np.empty((count + 1, len(y)), y.dtype)
-        times[0], states[0], self._tally[: REJECTED + 1] = t, y, 0
+        times[0], states[0], self._stats[: REJECTED + 1] = t, y, 0
         stages = np.empty((count, self._stages, len(y)), y.dtype)
-        return loops.Log(times, states, stages, np.empty((count, 2)), self._tally)
+        return loops.Log(times, states, stages, np.empty((count, 2)), self._stats)
 
-    def _good_steps(self, log: loops.Log) -> Iterator[Steps]:
+    def _good_steps(self, log: loops.Log) -> Iterator[StepBlock]:
         """Yield what the loop has logged, up to a state that is not finite."""
-        logged, rejected, _ = log.tally.tolist()
+        logged, rejected, _ = log.stats.tolist()
         good, new = logged, log.y[1 : logged + 1]
         if not abs(np.vdot(new, new)) < math.inf:  # the quickest look at them all
             good = int(np.argmin(np.append(np.isfinite(new).all(axis=1), False)))
@@ -184,7 +188,7 @@ class Stepper(Marcher):
         # Compiled steps take less time than their polynomials, which may go unused.
         later = partial(_polynomials, self.method.dense, t, y, k)
         polynomials = later if self.compiled else later()
-        yield Steps(t, y, polynomials, log.rejected[:rejected].copy())
+        yield StepBlock(t, y, polynomials, log.rejected[:rejected].copy())
         if good < logged:
             require_finite("the next state", log.y[good + 1], log.t[good], UNSTABLE)
 

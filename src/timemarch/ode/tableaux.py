@@ -49,13 +49,13 @@ class EmbeddedPair(Tableau):
         A, b, c: As for `Tableau`; `b` advances the solution.
         b_hat: The weights of the comparison method.
         error_order: The lower of the two methods' orders.
-        bulge: Stage weights d such that adding s²(1 - s)² h Σ dᵢkᵢ to the Hermite
-            cubic raises the order of the dense output. By default there are none.
+        dense_weights: Stage weights d such that adding s²(1 - s)² h Σ dᵢkᵢ to the
+            Hermite cubic raises the order of the dense output. By default, zeros.
     """
 
     b_hat: Array
     error_order: int
-    bulge: Array
+    dense_weights: Array
 
     def __init__(
         self,
@@ -65,23 +65,32 @@ class EmbeddedPair(Tableau):
         *,
         b_hat: Any,
         error_order: int,
-        bulge: Any = None,
+        dense_weights: Any = None,
     ) -> None:
         base = Tableau(A, b, c)
         A, b, c, stages = base.A, base.b, base.c, len(base.b)
         b_hat = _per_stage("b_hat", b_hat, stages)
         if np.array_equal(b, b_hat):
             raise ValueError("b_hat must differ from b, or it estimates no error")
-        bulge = (
-            np.zeros(stages) if bulge is None else _per_stage("bulge", bulge, stages)
+        dense_weights = (
+            np.zeros(stages)
+            if dense_weights is None
+            else _per_stage("dense_weights", dense_weights, stages)
         )
         if not np.array_equal(A[-1], b):
             A = np.pad(np.vstack([A, b]), [(0, 0), (0, 1)])
-            b, b_hat, bulge = (np.append(row, 0.0) for row in (b, b_hat, bulge))
+            b, b_hat, dense_weights = (
+                np.append(row, 0.0) for row in (b, b_hat, dense_weights)
+            )
             c = np.append(c, 1.0)
         error_order = checks.count("error_order", error_order)
         vars(self).update(
-            A=A, b=b, c=c, b_hat=b_hat, error_order=error_order, bulge=bulge
+            A=A,
+            b=b,
+            c=c,
+            b_hat=b_hat,
+            error_order=error_order,
+            dense_weights=dense_weights,
         )
 
 
@@ -136,7 +145,7 @@ DOPRI5 = EmbeddedPair(
     c=[0, 1/5, 3/10, 4/5, 8/9, 1, 1],
     b_hat=[5179/57600, 0, 7571/16695, 393/640, -92097/339200, 187/2100, 1/40],
     error_order=4,
-    bulge=[
+    dense_weights=[
         -12715105075/11282082432, 0, 87487479700/32700410799,
         -10690763975/1880347072, 701980252875/199316789632,
         -1453857185/822651844, 69997945/29380423,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, Steps
+from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, StepBlock
 from timemarch.core.types import Array
 from timemarch.marching.backend import ACCEPTED, REJECTED, runnable
-from timemarch.marching.drive import Marcher
+from timemarch.marching.drive import Integrator
 from timemarch.precise.loops import EXPANSIONS, Log
 from timemarch.precise.steps import itti_step
 from timemarch.symbolic.systems import System
@@ -45,7 +45,7 @@ def _itti_step_on_floats(*arguments: Any) -> None:
     itti_step(y.data, z.data, f.data, lagged.data, views, y_new.data)
 
 
-class SeriesMarcher(Marcher):
+class SeriesIntegrator(Integrator):
     """Runs a loop that takes `expand`, `step` and `rule` first, and a `Log` last."""
 
     def __init__(
@@ -55,28 +55,32 @@ class SeriesMarcher(Marcher):
             expand = partial(_expand_on_floats, expand)
             step = _itti_step_on_floats if step is itti_step else step
         self.loop = runnable(loop, expand, step, rule, compiled=compiled)
-        self.terms, self.compiled, self.tally = terms, compiled, np.zeros(3, np.int64)
+        self.terms, self.compiled, self.stats = terms, compiled, np.zeros(3, np.int64)
 
     def block(self, y: Array, room: int) -> int:
         """The steps to take in one call of the loop."""
         most = NUMBERS_PER_BLOCK // (self.terms * len(y))
         return max(1, min(room, most, most if self.compiled else PLAIN_STEPS_PER_BLOCK))
 
-    def run(self, times: Array, y: Array, *more: Any) -> Generator[Steps, None, Any]:
+    def run(
+        self, times: Array, y: Array, *more: Any
+    ) -> Generator[StepBlock, None, Any]:
         """Yield one call's good steps. Return its verdict and where it has arrived."""
         states = np.empty((len(times), len(y)))
         polynomials = np.empty((self.terms, len(times) - 1, len(y)))
-        states[0], self.tally[ACCEPTED] = y, 0
-        log: list[Any] = [times, states, polynomials, self.tally]
+        states[0], self.stats[ACCEPTED] = y, 0
+        log: list[Any] = [times, states, polynomials, self.stats]
         log = log if self.compiled else [part.data for part in log]
         try:
             verdict = self.loop(*more, Log(*log))
         finally:
-            taken = int(self.tally[ACCEPTED])
-            yield Steps(times[: taken + 1], states[: taken + 1], polynomials[:, :taken])
+            taken = int(self.stats[ACCEPTED])
+            yield StepBlock(
+                times[: taken + 1], states[: taken + 1], polynomials[:, :taken]
+            )
         return verdict, float(times[taken]), states[taken]
 
     def work(self) -> dict[str, int]:
         """`nfev` counts the calls of the generated recurrences."""
-        counts = self.tally.tolist()
+        counts = self.stats.tolist()
         return {"nfev": counts[EXPANSIONS], "nrejected": counts[REJECTED]}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
+from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
 
 MAX_DOUBLINGS = 1000  # 2.0**1024 overflows
@@ -48,7 +49,7 @@ def require_digits(name: str, A: Array, result: Array) -> None:
         sizes = np.minimum(np.abs(result), np.abs(other))
         scale = np.outer(np.sqrt(sizes.max(axis=1)), np.sqrt(sizes.max(axis=0)))
         if np.any(np.abs(other - result) > 1e-4 * scale + 1e-12):
-            raise ValueError(
+            raise ArgumentValueError(
                 f"the exponential of {name} is too sensitive: rounding errors leave "
                 "fewer than four of its digits"
             )
@@ -72,17 +73,21 @@ def precise_expm(matrix: ArrayLike, doublings: int | None = None) -> Array:
     try:
         shape = np.shape(matrix)
     except ValueError:
-        raise ValueError("matrix must be square, but its rows differ") from None
+        raise ArgumentValueError("matrix must be square, but its rows differ") from None
     if len(shape) != 2 or shape[0] != shape[1] or shape[0] == 0:
-        raise ValueError(f"matrix must be square and not empty, not of shape {shape}")
+        raise ArgumentValueError(
+            f"matrix must be square and not empty, not of shape {shape}"
+        )
     A = checks.numbers("matrix", np.ravel(matrix), allow_complex=True).reshape(shape)
     with np.errstate(all="ignore"):
         if not np.linalg.norm(A, 1) <= 1e290:
-            raise ValueError("matrix must have a norm of at most 1e290")
+            raise ArgumentValueError("matrix must have a norm of at most 1e290")
         needed = doublings_for(A)
         N = needed if doublings is None else checks.count("doublings", doublings, 0)
         if N > MAX_DOUBLINGS:
-            raise ValueError(f"doublings must be at most {MAX_DOUBLINGS}, not {N}")
+            raise ArgumentValueError(
+                f"doublings must be at most {MAX_DOUBLINGS}, not {N}"
+            )
         result = precise_exponential(A, N)
         if doublings is None and np.isfinite(result).all():
             require_digits("matrix", A, result)

@@ -13,14 +13,18 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
-from timemarch.core.errors import IntegrationError
+from timemarch.core.dense import StepBlock
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching import grids
-from timemarch.marching.drive import Room, drive
-from timemarch.marching.stretches import Stretch, stretches
-from timemarch.precise.blocks import SeriesMarcher, checked_degree, starting_state
+from timemarch.marching.drive import StepsRemaining, drive
+from timemarch.marching.segments import Segment, split_at_breakpoints
+from timemarch.precise.blocks import SeriesIntegrator, checked_degree, starting_state
 from timemarch.precise.exponential import (
     doublings_for,
     forced_response,
@@ -106,9 +110,9 @@ def solve_itti(
     array([[ 1.   ,  0.5  ,  0.   , -0.375, -0.5  ]])
     """
     if lagged is not None and not isinstance(lagged, Mapping):
-        raise TypeError("lagged must be a dict, {symbol: (state, delay)}")
+        raise ArgumentTypeError("lagged must be a dict, {symbol: (state, delay)}")
     if history is not None and not lagged:
-        raise ValueError("history is given, but lagged names no delayed value")
+        raise ArgumentValueError("history is given, but lagged names no delayed value")
     t0, t1 = checks.span(t_span, forward_only=bool(lagged))
     lagged = lagged or {}
     given, values = read_equations("equations", equations, time, parameters, [*lagged])
@@ -117,10 +121,10 @@ def solve_itti(
     lags = read_lags(lagged, list(equations), parameters)
     matrices, rule = parts.matrices(values, len(lags)), _rule(quadrature, romberg)
     step, budget = checks.positive("step", step), checks.count("max_steps", max_steps)
-    total = grids.affordable_steps(step, stretches(t0, [], t1), budget)
+    total = grids.affordable_steps(step, split_at_breakpoints(t0, [], t1), budget)
     for t in checks.breakpoints(breakpoints, t0, t1) if lags else ():
         if t != t1 and abs(math.remainder(t - t0, step)) > checks.rounding_slack(t0, t):
-            raise ValueError(
+            raise ArgumentValueError(
                 f"breakpoints holds {t}, which lies between two steps. With delays "
                 "ITTI keeps the past at even steps: change step, or use tm.solve_dde."
             )
@@ -128,19 +132,19 @@ def solve_itti(
     past = read_history(past, len(start), given.time, parameters)
     piece = checks.named_or_own("interpolation", interpolation, PIECES)
     functions = code.expand, checks.function("method", method), piece
-    marcher = _IttiMarcher(march_itti, *functions, terms=4, compiled=compiled)
-    marcher.step, marcher.values = step, values
-    marcher.table = code.table(t0, start, checked_degree(degree, 0) + 1)
-    marcher.memory = remember(lags, past, t0, math.copysign(step, t1 - t0), total)
+    integrator = _IttiIntegrator(march_itti, *functions, terms=4, compiled=compiled)
+    integrator.step, integrator.values = step, values
+    integrator.table = code.table(t0, start, checked_degree(degree, 0) + 1)
+    integrator.memory = remember(lags, past, t0, math.copysign(step, t1 - t0), total)
     increment = checks.function("increment", increment)
-    marcher.peaks = np.array([np.abs(start), 0 * start])
-    marcher.operators = cache(partial(_operators, *matrices, rule, increment))
-    marcher.misses = cache(partial(_misses, matrices[0], marcher.operators))
+    integrator.peaks = np.array([np.abs(start), 0 * start])
+    integrator.operators = cache(partial(_operators, *matrices, rule, increment))
+    integrator.misses = cache(partial(_misses, matrices[0], integrator.operators))
     output = t_eval, dense, events, breakpoints, progress
-    return drive(marcher, (t0, t1), start, *output, max_steps=budget)
+    return drive(integrator, (t0, t1), start, *output, max_steps=budget)
 
 
-class _IttiMarcher(SeriesMarcher):
+class _IttiIntegrator(SeriesIntegrator):
     step: float
     values: Array
     table: Array
@@ -150,15 +154,17 @@ class _IttiMarcher(SeriesMarcher):
     peaks: Array  # the largest sizes so far of each state, and of what pushes it
     taken = 0
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
         h, c, earlier = self.memory.h, self.table, self.taken
-        total = grids.step_count(part.start, part.end, self.step)
-        last = part.end - (part.start + h * (total - 1))
-        is_whole = abs(last - h) <= checks.rounding_slack(part.start, part.end)
+        total = grids.step_count(segment.start, segment.end, self.step)
+        last = segment.end - (segment.start + h * (total - 1))
+        is_whole = abs(last - h) <= checks.rounding_slack(segment.start, segment.end)
         while (done := self.taken - earlier) < total:
             whole = total - done - (not is_whole)
             times = grids.grid_times(
-                part, self.step, done, self.block(y, min(room(), whole))
+                segment, self.step, done, self.block(y, min(steps_remaining(), whole))
             )
             operators = self.operators(h if whole else last)
             at_nodes = np.zeros((len(operators.s) + 1, len(self.memory.source)))
@@ -200,11 +206,13 @@ class _IttiMarcher(SeriesMarcher):
 def _rule(quadrature: Any, romberg: Any) -> tuple[Array, Array]:
     m = checks.count("romberg", romberg, 0)
     if m > MAX_ROMBERG:
-        raise ValueError(f"romberg must be at most {MAX_ROMBERG}, not {m}")
+        raise ArgumentValueError(f"romberg must be at most {MAX_ROMBERG}, not {m}")
     checks.function("quadrature", quadrature)
     nodes, weights = (checks.state(row, "quadrature") for row in quadrature(m))
     if len(nodes) != len(weights) or nodes.min() < 0 or nodes.max() > 1:
-        raise ValueError("quadrature must return nodes in [0, 1] and a weight for each")
+        raise ArgumentValueError(
+            "quadrature must return nodes in [0, 1] and a weight for each"
+        )
     return nodes, weights
 
 
@@ -225,7 +233,7 @@ def _operators(
         require_digits("the linear part over one step", H * h, I + S)
     # One layout for every problem, so that Numba sees the same types.
     parts = (S, P, W, C, h * rule[0])
-    return Operators(*(np.array(part, float, order="C") for part in parts))
+    return Operators(*(np.array(segment, float, order="C") for segment in parts))
 
 
 def _misses(H: Array, operators: Callable[[float], Operators], h: float) -> Array:

@@ -15,12 +15,12 @@ EXPANSIONS = OWN
 
 
 class Log(NamedTuple):
-    """Room for a block of steps, laid out as in `Steps`. Row 0 is its start."""
+    """Room for a block of steps, laid out as in `StepBlock`. Row 0 is its start."""
 
     t: Array
     y: Array
     coefficients: Array
-    tally: Array
+    stats: Array
 
 
 class Memory(NamedTuple):
@@ -56,7 +56,7 @@ def march_itti(
 ) -> bool:
     """Step through `log.t`, from step `first` of the run. False means divergence."""
     ring, source, whole, offset, h = memory
-    times, states, cubics, tally = log
+    times, states, cubics, stats = log
     n, lags, mask, nodes = states.shape[1], len(source), len(ring) - 1, operators.s
     clock, degree, per_h = n + lags, len(c) - 1, 1 / h
     f = c[:degree, clock + 1 : clock + 1 + n]
@@ -101,7 +101,7 @@ def march_itti(
             c[0, n + l] = lagged[len(nodes), l]
         c[0, clock] = times[k + 1]
         expand(c, p, 1)
-        tally[EXPANSIONS] += 2
+        stats[EXPANSIONS] += 2
         for i in range(n):
             cubic = hermite_piece(states[k, i], y_new[i], slope[i], c[1, i], size)
             if not math.isfinite(cubic[3]):
@@ -114,5 +114,5 @@ def march_itti(
                 a0, a1, a2, a3 = piece(states[k, i], y_new[i], slope[i], c[1, i], h)
                 ring[later, l, 0], ring[later, l, 1] = a0, a1
                 ring[later, l, 2], ring[later, l, 3] = a2, a3
-        tally[ACCEPTED] = k + 1
+        stats[ACCEPTED] = k + 1
     return True

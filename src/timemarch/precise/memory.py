@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from timemarch.core import checks
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.types import Array
 from timemarch.delay.history import history_function
 from timemarch.precise.loops import Memory
@@ -32,10 +33,12 @@ def read_lags(
     lags = []
     for symbol, pair in lagged.items():
         if not (isinstance(pair, tuple | list) and len(pair) == 2):
-            raise TypeError(f"lagged[{symbol}] must be a pair (state, delay)")
+            raise ArgumentTypeError(f"lagged[{symbol}] must be a pair (state, delay)")
         state, delay = pair
         if state not in states:
-            raise ValueError(f"lagged[{symbol}] delays {state}, which is not a state")
+            raise ArgumentValueError(
+                f"lagged[{symbol}] delays {state}, which is not a state"
+            )
         if isinstance(delay, sp.Expr):
             (delay,) = _with_values("lagged", [delay], sp.Dummy(), parameters)
         name = f"the delay of lagged[{symbol}]"
@@ -91,7 +94,7 @@ def _place_on_grid(delay: float, h: float) -> tuple[int, float]:
     if math.isclose(ratio, round(ratio), rel_tol=1e-12):
         return round(ratio), 0.0
     if ratio < 1:
-        raise ValueError(
+        raise ArgumentValueError(
             f"step = {h:g} is longer than the delay {delay:g}. Shorten it, or use "
             "tm.solve_dde."
         )

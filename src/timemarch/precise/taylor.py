@@ -9,17 +9,17 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
-from timemarch.marching.drive import Room, drive
+from timemarch.marching.drive import StepsRemaining, drive
+from timemarch.marching.segments import Segment
 from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
-from timemarch.marching.stretches import Stretch
 from timemarch.mechanics.forms import first_order_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
-from timemarch.precise.blocks import SeriesMarcher, checked_degree, starting_state
+from timemarch.precise.blocks import SeriesIntegrator, checked_degree, starting_state
 from timemarch.precise.recurrences import Recurrences, recurrences
 from timemarch.precise.steps import taylor_step, taylor_step_size
 from timemarch.precise.taylor_loop import ATOL, SLOPE, TOL, march_taylor
@@ -117,15 +117,15 @@ def solve_taylor(
     cheapest = math.ceil(-math.log(tol) / 2) + 5
     degree = cheapest if degree is None else checked_degree(degree, 2)
     rules = checks.function("method", method), checks.function("controller", controller)
-    marcher = _TaylorMarcher(
+    integrator = _TaylorIntegrator(
         march_taylor, code.expand, *rules, terms=degree + 1, compiled=compiled
     )
-    marcher.max_step = checks.step_limit(max_step)
+    integrator.max_step = checks.step_limit(max_step)
     first_row = degree - 1 if controller is taylor_step_size else 0
-    pace = np.array([marcher.max_step, abs(t1 - t0) / LOOKS, 0.0, first_row])
-    marcher.code, marcher.settings = code, (values, work, pace, tol)
+    pace = np.array([integrator.max_step, abs(t1 - t0) / LOOKS, 0.0, first_row])
+    integrator.code, integrator.settings = code, (values, work, pace, tol)
     output = t_eval, dense, events, breakpoints, progress
-    return drive(marcher, t_span, start, *output, max_steps=max_steps)
+    return drive(integrator, t_span, start, *output, max_steps=max_steps)
 
 
 def _tolerances(tol: Any, atol: Any, size: int) -> tuple[Array, float]:
@@ -141,22 +141,26 @@ def _tolerances(tol: Any, atol: Any, size: int) -> tuple[Array, float]:
     return work, min(work[TOL].tolist())
 
 
-class _TaylorMarcher(SeriesMarcher):
+class _TaylorIntegrator(SeriesIntegrator):
     code: Recurrences
     settings: tuple[Array, Array, Array, float]
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        t, n, factor, rescalings = part.start, len(y), 1.0, 0
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        t, n, factor, rescalings = segment.start, len(y), 1.0, 0
         c, spare = (
             self.code.table(t, y, self.terms - 1),
             self.code.table(t, y, self.terms + 1),
         )
-        while t != part.end and factor:
-            times = np.empty(self.block(y, min(room(), MOST_STEPS_PER_BLOCK)) + 1)
+        while t != segment.end and factor:
+            times = np.empty(
+                self.block(y, min(steps_remaining(), MOST_STEPS_PER_BLOCK)) + 1
+            )
             times[0] = t
             c[1, n] *= factor
             factor, t, y = yield from self.run(
-                times, y, c, spare, *self.settings, part.end
+                times, y, c, spare, *self.settings, segment.end
             )
             rescalings = rescalings + 1 if t == times[0] else 0
             if rescalings > MOST_RESCALINGS:  # the series overflows in every unit

@@ -38,7 +38,7 @@ def march_taylor(
     The factor is 1 until the coefficients near overflow or underflow, and 0 if no step
     can be taken.
     """
-    times, states, terms, tally = log
+    times, states, terms, stats = log
     n, degree = states.shape[1], len(c) - 1
     unit, least = c[1, n], 2.0 ** (-500 / degree)
     Y, weighted, y_new = c[:, :n], spare[2:, :n], work[NEW]
@@ -46,7 +46,7 @@ def march_taylor(
     k, t, h, limit = 0, times[0], 0.0, pace[MAX_STEP]
     while True:
         expand(c, p, degree)
-        tally[EXPANSIONS] += 1
+        stats[EXPANSIONS] += 1
         if h != 0:  # a step to here awaits its verdict
             passed = True
             for i in range(n):
@@ -61,15 +61,15 @@ def march_taylor(
                 if passed:
                     s = (look + (look + 1) * GOLDEN % 1) / looks
                     passed = _fits(expand, spare, p, work, terms, k, t, h, s)
-                    tally[EXPANSIONS] += 1
+                    stats[EXPANSIONS] += 1
             if not passed:
                 for i in range(n):
                     c[0, i] = states[k, i]
                 c[0, n], limit, h = t, abs(h) / 2, 0.0
-                tally[REJECTED] += 1
+                stats[REJECTED] += 1
                 continue
             k, t, limit = k + 1, c[0, n], pace[MAX_STEP]
-            times[k], tally[ACCEPTED], pace[LAST_STEP] = t, k, abs(h)
+            times[k], stats[ACCEPTED], pace[LAST_STEP] = t, k, abs(h)
         if k == len(times) - 1 or t == t_end:
             return 1.0
 

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import Steps
+from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
 from timemarch.marching.backend import runnable
 from timemarch.qss import agenda, event_loop
 from timemarch.qss import tables as tb
-from timemarch.qss.marcher import FIRST_LOOK, QuantizedMarcher
+from timemarch.qss.integrator import FIRST_LOOK, QuantizedIntegrator
 from timemarch.qss.methods import KINDS, METHODS, Rule
 from timemarch.qss.result import Pieces, QssSolution
 from timemarch.qss.rules import Renewal, Snapshot
 
 
-class AsynchronousRun(QuantizedMarcher):
+class AsynchronousRun(QuantizedIntegrator):
     """A run in which each state has events of its own.
 
-    It keeps its own path and output, because `Steps` would cost all the states at each
+    It keeps its own path and output, as a `StepBlock` costs all the states at each
     event. The driver gets a straight line for each block, unless it is `watched` for
     event functions: then it gets the true polynomials, before each turn.
     """
@@ -58,7 +58,7 @@ class AsynchronousRun(QuantizedMarcher):
     def has_reached(self, stop: float) -> bool:
         return bool(self.clock[tb.ARRIVED])
 
-    def advance(self, stop: float, turns: int) -> Iterator[Steps]:
+    def advance(self, stop: float, turns: int) -> Iterator[StepBlock]:
         run, before = self.tables, self.now
         if stop != self._stop:
             self._stop = self.clock[tb.STOP] = stop
@@ -71,14 +71,14 @@ class AsynchronousRun(QuantizedMarcher):
         if self.watched and due > before:
             times, ends = self.sign * np.array([before, due]), self._series(due)[0]
             polynomials = series * (due - before) ** np.arange(4)[:, None]
-            yield Steps(times, np.array([series[0], ends]), polynomials[:, None])
+            yield StepBlock(times, np.array([series[0], ends]), polynomials[:, None])
         try:
             self._loop(1 if self.watched else turns)
         finally:
             self._note_progress()
             if not self.watched:
                 times = self.sign * np.array([before, self.now])
-                yield Steps.straight(times, [series[0], self._series(self.now)[0]])
+                yield StepBlock.straight(times, [series[0], self._series(self.now)[0]])
         if (i := int(self.clock[tb.FAULTY])) >= 0:
             hint = f", or uses a state that reads[{i}] leaves out"
             raise IntegrationError(

@@ -11,11 +11,11 @@ from timemarch.core import checks
 from timemarch.core.types import Array
 from timemarch.marching.drive import drive
 from timemarch.marching.events import as_events
-from timemarch.marching.limits import require_room, require_steps
+from timemarch.marching.limits import check_memory, require_steps
 from timemarch.qss import methods
 from timemarch.qss.asynchronous import AsynchronousRun
 from timemarch.qss.budget import Budget
-from timemarch.qss.marcher import QuantizedMarcher
+from timemarch.qss.integrator import QuantizedIntegrator
 from timemarch.qss.result import QssSolution
 from timemarch.qss.synchronous import SynchronousRun
 from timemarch.qss.systems import Evaluator
@@ -95,10 +95,10 @@ def solve_qss(
     looks = evaluator.timed or getattr(rule, "order", 2) > 1
     if longest and looks and not any(event.terminal for event in events):
         require_steps(longest, t1 - t0, budget.limit, "max_events")
-    run: QuantizedMarcher
+    run: QuantizedIntegrator
     if isinstance(rule, methods.Rule):
         outputs = checks.output_times(t_eval, t0, t1)
-        require_room(len(start), 0 if outputs is None else len(outputs))
+        check_memory(len(start), 0 if outputs is None else len(outputs))
         run = AsynchronousRun(rule, outputs, keeps_path, bool(events), *task)
         t_eval, dense = (), False
     else:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import NUMBERS_PER_BLOCK, Steps
+from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
 from timemarch.core.rhs import require_finite
 from timemarch.marching.backend import runnable
-from timemarch.qss.marcher import FIRST_LOOK, QuantizedMarcher
+from timemarch.qss.integrator import FIRST_LOOK, QuantizedIntegrator
 from timemarch.qss.methods import SynchronousRule
 from timemarch.qss.multipoint import march_together
 from timemarch.qss.result import QssSolution
 
 
-class SynchronousRun(QuantizedMarcher):
+class SynchronousRun(QuantizedIntegrator):
     """A run in which all states step together."""
 
     def __init__(self, rule: SynchronousRule, keeps_path: bool, *task: Any) -> None:
@@ -38,7 +38,7 @@ class SynchronousRun(QuantizedMarcher):
         functions = self.evaluator.whole(), self.rule.step
         return runnable(march_together, *functions, compiled=self.compiled)
 
-    def advance(self, stop: float, turns: int) -> Iterator[Steps]:
+    def advance(self, stop: float, turns: int) -> Iterator[StepBlock]:
         size, taken = len(self.y), np.zeros(1, np.int64)
         turns = min(turns, 1 + NUMBERS_PER_BLOCK // size)
         times, path = np.empty(turns + 1), np.empty((turns + 1, size))
@@ -47,7 +47,7 @@ class SynchronousRun(QuantizedMarcher):
             self._loop(self.levels, self.limits, turns, times, path, taken)
         finally:
             good = int(taken[0]) - (not np.isfinite(path[taken[0]]).all())
-            yield Steps.straight(self.sign * times[: good + 1], path[: good + 1])
+            yield StepBlock.straight(self.sign * times[: good + 1], path[: good + 1])
         self.now, self.y, self.turns = times[good], path[good], self.turns + good
         self.numbers_kept = self.keeps_path * self.turns * (4 * size + 2)
         advice = (

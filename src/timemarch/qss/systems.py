@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.rhs import Given, RightHandSide, like_state
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
+from timemarch.core.rhs import RightHandSide, UserFunction, like_state
 from timemarch.core.types import Array, Rhs
 from timemarch.qss.expansion import Slopes
 from timemarch.qss.tables import POINT
@@ -36,7 +37,9 @@ class SparseSystem:
     ) -> None:
         checks.function_of_time_and_state("component", component)
         if not isinstance(reads, Iterable):
-            raise TypeError("reads must hold a list of indices for each component")
+            raise ArgumentTypeError(
+                "reads must hold a list of indices for each component"
+            )
         rows = list(reads)
         self.component = component
         self.reads = [_indices(f"reads[{i}]", r, len(rows)) for i, r in enumerate(rows)]
@@ -47,10 +50,12 @@ class SparseSystem:
 
 def _indices(name: str, values: Any, size: int) -> list[int]:
     if not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list of indices, not {values!r:.60}")
+        raise ArgumentTypeError(f"{name} must be a list of indices, not {values!r:.60}")
     found = sorted({checks.count(name, value, least=0) for value in values})
     if found and found[-1] >= size:
-        raise ValueError(f"{name} holds {found[-1]}, but there are {size} states")
+        raise ArgumentValueError(
+            f"{name} holds {found[-1]}, but there are {size} states"
+        )
     return found
 
 
@@ -103,10 +108,10 @@ class Evaluator:
             self.width, self.reads = len(y0), [range(len(y0))]
             self.timed = [0] if mentions_time(f) else []
         else:
-            self._given = Given("component", f.component, self.args)
+            self._given = UserFunction("component", f.component, self.args)
             self.width, self.reads, self.timed = 1, f.reads, f.timed
             if len(f.reads) != len(y0):
-                raise ValueError(
+                raise ArgumentValueError(
                     f"y0 has {len(y0)} states, but the system has {len(f.reads)}"
                 )
 
@@ -130,7 +135,7 @@ class Evaluator:
                 raise
             slopes[i] = like_state(f"component {i}", value, slopes[:1])[0]
             if extra := y.seen.difference(declared):
-                raise ValueError(
+                raise ArgumentValueError(
                     f"component {i} uses y[{min(extra)}], which reads[{i}] leaves out"
                 )
         return slopes
@@ -144,8 +149,8 @@ class Evaluator:
             return value
         return float(self._named(i).like(value, self.y0[:1], t)[0])
 
-    def _named(self, i: int) -> Given:
-        return Given(f"component {i}", self._given.function, self.args)
+    def _named(self, i: int) -> UserFunction:
+        return UserFunction(f"component {i}", self._given.function, self.args)
 
     def slopes(self) -> Any:
         """The function through which the event loop evaluates one group."""

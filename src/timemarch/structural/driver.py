@@ -10,15 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import NUMBERS_PER_BLOCK, Steps
-from timemarch.core.errors import IntegrationError
+from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
-from timemarch.marching.drive import Marcher, Room, drive
+from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.grids import MAX_FIXED_STEPS, even_steps
 from timemarch.marching.lines import lines_through
-from timemarch.marching.stretches import Stretch
+from timemarch.marching.segments import Segment
 from timemarch.structural import steps
 from timemarch.structural.critical import is_worth_a_look, limit_weights, stable_step
 from timemarch.structural.massless import consistent_start, without_mass
@@ -74,36 +78,38 @@ def solve_structure(
     array([ 0.5403, -0.8415])
     """
     if not isinstance(structure, Structure):
-        raise TypeError(f"structure must be a Structure, not {structure!r:.60}")
+        raise ArgumentTypeError(f"structure must be a Structure, not {structure!r:.60}")
     structure.refresh()
     advance = checks.named_or_own("method", method, NAMED)
     if constants:
         try:
             inspect.signature(advance).bind_partial(**constants)
         except TypeError as error:
-            raise TypeError(f"solve_structure(), with this method, {error}") from None
+            raise ArgumentTypeError(
+                f"solve_structure(), with this method, {error}"
+            ) from None
     constants = {name: checks.non_negative(name, c) for name, c in constants.items()}
     if constants.get("theta", 1) < 1:
-        raise ValueError("theta must be at least 1")
+        raise ArgumentValueError("theta must be at least 1")
     if method == "generalized_alpha" and constants.get("rho", 0) > 1:
-        raise ValueError(f"rho must lie from 0 to 1, not {constants['rho']:g}")
+        raise ArgumentValueError(f"rho must lie from 0 to 1, not {constants['rho']:g}")
     start = checks.state(y0)
     if len(start) != 2 * structure.size:
-        raise ValueError(
+        raise ArgumentValueError(
             f"y0 must hold {structure.size} positions, then as many velocities"
         )
     size = checks.positive("step", step)
-    marcher = _StructureMarcher(structure, partial(advance, **constants), size)
-    if marcher.weights and without_mass(structure).any():
-        raise ValueError(
+    integrator = _StructureIntegrator(structure, partial(advance, **constants), size)
+    if integrator.weights and without_mass(structure).any():
+        raise ArgumentValueError(
             "this method needs a mass in every row of M. Take one that is stable at "
             "every step size, such as generalized_alpha."
         )
     output = t_eval, dense, events, breakpoints, progress
-    return drive(marcher, t_span, start, *output, max_steps=max_steps)
+    return drive(integrator, t_span, start, *output, max_steps=max_steps)
 
 
-class _StructureMarcher(Marcher):
+class _StructureIntegrator(Integrator):
     step: float
 
     def __init__(self, structure: Structure, advance: Any, step: float) -> None:
@@ -112,31 +118,35 @@ class _StructureMarcher(Marcher):
         self.weights = limit_weights(advance)
         self._longest = 0.0  # of the steps so far
 
-    def march(self, part: Stretch, y: Array, room: Room) -> Iterator[Steps]:
-        return lines_through(self._points(part, y), room, NUMBERS_PER_BLOCK // 2)
+    def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        return lines_through(
+            self._points(segment, y), steps_remaining, NUMBERS_PER_BLOCK // 2
+        )
 
-    def _points(self, part: Stretch, y: Array) -> Iterator[tuple[float, Array]]:
+    def _points(self, segment: Segment, y: Array) -> Iterator[tuple[float, Array]]:
         """The time and the state, at the start and after each step."""
         system = structure = self.structure
-        if (part.near, part.far) != (part.start, part.end):
+        if (segment.t_start_inner, segment.t_end_inner) != (segment.start, segment.end):
             system = copy.copy(structure)  # whose force is seen from one side
-            vars(system)["force"] = lambda t: structure.force(part.inside(t))
+            vars(system)["force"] = lambda t: structure.force(segment.clamp(t))
             vars(system)["acceleration"] = structure.acceleration
             vars(system)["factored"] = structure.factored
         x, v = np.split(y.copy(), 2)
         if nonlinear := structure.nonlinear:
-            nonlinear.t = part.start
+            nonlinear.t = segment.start
             if not self._longest:
                 nonlinear.check_links(x)
-        t, _, h = next(even_steps(part, self.step))
+        t, _, h = next(even_steps(segment, self.step))
         past = [consistent_start(system, t, x, v, h)]
         if abs(h) > self._longest and (excess := self._excess(x, h)):
             if self._longest:
                 raise IntegrationError(excess, t, "unstable")
-            raise ValueError(excess)
+            raise ArgumentValueError(excess)
         self._longest = max(self._longest, abs(h))
         yield t, np.concatenate(past[-1][:2])
-        for n, (t, t_new, h) in enumerate(even_steps(part, self.step), 1):
+        for n, (t, t_new, h) in enumerate(even_steps(segment, self.step), 1):
             if nonlinear:
                 nonlinear.t = t
                 is_due = self.weights and is_worth_a_look(n, past, h)

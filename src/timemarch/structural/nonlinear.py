@@ -8,8 +8,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from timemarch.core import checks
-from timemarch.core.errors import IntegrationError
-from timemarch.core.rhs import Given, like_state, require_finite
+from timemarch.core.errors import (
+    ArgumentValueError,
+    IntegrationError,
+)
+from timemarch.core.rhs import UserFunction, like_state, require_finite
 from timemarch.core.types import Array
 from timemarch.ode.jacobians import differenced_jacobian, square_matrix
 from timemarch.ode.patterns import Pattern
@@ -42,7 +45,7 @@ class InternalForce:
         if self.nfev > 1:
             return self._internal.like(value, x, self.t)
         if value is not None and np.size(value) != len(x):
-            raise ValueError(
+            raise ArgumentValueError(
                 f"internal must return {len(x)} values, not {np.size(value)}"
             )
         force = like_state("internal", value, x)
@@ -148,9 +151,9 @@ class InternalForce:
         return peaks[parts]
 
 
-def _of_position(name: str, function: Any, args: tuple[Any, ...]) -> Given:
+def _of_position(name: str, function: Any, args: tuple[Any, ...]) -> UserFunction:
     checks.function(name, function)
-    return Given(name, partial(_timeless, function), args)
+    return UserFunction(name, partial(_timeless, function), args)
 
 
 def _timeless(function: Any, t: float, *given: Any) -> Any:

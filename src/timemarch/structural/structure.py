@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from timemarch.core import checks
-from timemarch.core.rhs import Given, like_state
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
+from timemarch.core.rhs import UserFunction, like_state
 from timemarch.core.types import Array
 from timemarch.structural.nonlinear import InternalForce
 
@@ -43,9 +44,11 @@ class Structure:
         self.M, self.C, self.K = M, C, K
         self.internal, self.tangent = internal, tangent
         if force is not None and not callable(force):
-            raise TypeError(f"force must be a function of t, not {force!r:.60}")
+            raise ArgumentTypeError(f"force must be a function of t, not {force!r:.60}")
         self._args = checks.extra_arguments(args)
-        self._force = None if force is None else Given("force", force, self._args)
+        self._force = (
+            None if force is None else UserFunction("force", force, self._args)
+        )
         self.nfev = self.nlu = 0
         self.refresh()
 
@@ -61,7 +64,9 @@ class Structure:
             given = self.internal, self.tangent, self._args
             self.nonlinear = InternalForce(self.M, self.C, self.K, *given)
         elif self.tangent is not None:
-            raise ValueError("tangent is the derivative of internal, which is missing")
+            raise ArgumentValueError(
+                "tangent is the derivative of internal, which is missing"
+            )
 
     def force(self, t: float) -> Array:
         """F(t)."""
@@ -70,7 +75,7 @@ class Structure:
         self.nfev += 1
         value = self._force(t)
         if value is not None and np.size(value) != self.size:
-            raise ValueError(
+            raise ArgumentValueError(
                 f"force must return {self.size} values, not {np.size(value)}"
             )
         return like_state("force", value, np.empty(self.size))
@@ -114,7 +119,7 @@ class Structure:
             if not (is_mass and _has_lost_a_pivot(lu)):
                 return lu.solve
         advice = ". Make each motion without mass a degree of freedom of its own."
-        raise ValueError(f"{name} is singular{advice * is_mass}")
+        raise ArgumentValueError(f"{name} is singular{advice * is_mass}")
 
 
 def _has_lost_a_pivot(lu: Any) -> bool:
@@ -137,7 +142,7 @@ def _matrix(name: str, value: Any, size: int | None = None) -> Any:
     checks.numbers(name, matrix.data)
     size = size or matrix.shape[0]
     if matrix.shape != (size, size):
-        raise ValueError(
+        raise ArgumentValueError(
             f"{name} must be {size} × {size}, but its shape is {matrix.shape}"
         )
     return matrix.astype(float)

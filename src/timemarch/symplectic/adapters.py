@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.errors import IntegrationError
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    IntegrationError,
+)
 from timemarch.core.types import Array, Rhs
 from timemarch.ode.loops import without_slopes
 from timemarch.ode.methods import AdaptiveMethod, linear_dense
@@ -43,7 +46,7 @@ def _split_step(
     n = len(y) // 2
     returned = step(velocity, force, y[:n].copy(), y[n:].copy(), h)
     if returned is None:
-        raise TypeError("method returned None. It must return q and p.")
+        raise ArgumentTypeError("method returned None. It must return q and p.")
     q, p = returned
     if len(q) != n or len(p) != n:
         cause = "method must return q and p at their full length."

@@ -1,0 +1,1 @@
+"""The book's machinery: its Sphinx extension, its syllabus and `timemarch init`."""

@@ -1,0 +1,81 @@
+"""The Sphinx extension that `_config.yml` loads to build the book."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+
+from timemarch.display.exploration import STATIC_SWITCH
+from timemarch_book.site import (
+    execution,
+    glossary,
+    mentions,
+    numbering,
+    reference,
+    search,
+)
+
+
+def add_launch_buttons(app: Any, config: Any) -> None:
+    """Point the buttons at the repository that is being built, or show none."""
+    options = config.html_theme_options
+    repository = os.environ.get("GITHUB_REPOSITORY")
+    if repository:
+        server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
+        options["repository_url"] = f"{server}/{repository}"
+        options["repository_branch"] = os.environ.get("GITHUB_REF_NAME") or "main"
+        options["use_repository_button"] = True
+        options["launch_buttons"] = {
+            "binderhub_url": "https://mybinder.org",
+            "notebook_interface": "jupyterlab",
+        }
+    else:
+        options["repository_url"] = ""
+        options["launch_buttons"] = {}
+    config.html_static_path.append(str(Path(__file__).with_name("static")))
+
+
+def allow_tags_beside_matrices(app: Any, doctree: nodes.document) -> None:
+    """Keep Sphinx from wrapping a formula in `split`, which forbids `\\tag`."""
+    for block in doctree.findall(nodes.math_block):
+        if r"\tag" in block.astext() and not block.get("nowrap"):
+            block.children = [nodes.Text(rf"\[{block.astext()}\]")]
+            block["nowrap"] = True
+
+
+def link_to_cells(app: Any, doctree: nodes.document) -> None:
+    """Make `chapter.ipynb#cell-id=name` lead to a cell, as it does in JupyterLab."""
+    targets = app.env.metadata[app.env.docname].setdefault("myst_slugs", {})
+    for cell in doctree.findall(nodes.container):
+        if anchor := cell.get("cell_metadata", {}).get("anchor"):
+            cell["ids"].append(f"cell-{anchor}")
+            targets[f"cell-id={anchor}"] = (cell.line, f"cell-{anchor}", anchor)
+
+
+def offer_practice_copies(app: Any, name: str, source: list[str]) -> None:
+    """Turn a link that opens an assignment in JupyterLab into a download."""
+    link = r"\[([^][]+)\]\((practice/[\w-]+\.ipynb)\)"
+    source[0] = re.sub(link, r"{download}`\1 <\2>`", source[0])
+
+
+def setup(app: Any) -> dict[str, Any]:
+    """Sphinx's entry point."""
+    # The kernels that run the chapters inherit this environment.
+    os.environ[STATIC_SWITCH] = "1"
+    os.environ["PATH"] = os.pathsep.join(
+        [str(Path(sys.executable).parent), os.environ["PATH"]]
+    )
+    for part in (execution, mentions, glossary, numbering, reference, search):
+        part.connect(app)
+    app.connect("source-read", offer_practice_copies)
+    app.connect("config-inited", add_launch_buttons)
+    app.connect("doctree-read", allow_tags_beside_matrices)
+    app.connect("doctree-read", link_to_cells)
+    app.add_css_file("timemarch.css")
+    app.add_css_file("printing.css")
+    app.add_js_file("reading.js", loading_method="defer")
+    app.add_js_file("printing.js", loading_method="defer")
+    return {"parallel_read_safe": True, "parallel_write_safe": True}

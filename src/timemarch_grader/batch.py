@@ -1,0 +1,181 @@
+"""`timemarch grade`: from a pile of files to one row for each student."""
+
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import loky
+from tqdm import tqdm
+
+from timemarch import __version__
+from timemarch_grader import ClassroomError, exports
+from timemarch_grader.attempts import Attempt, choose
+from timemarch_grader.bundles import write_feedback_zip
+from timemarch_grader.difficulty import tallies_of_questions, tallies_of_tests
+from timemarch_grader.folder import Folder
+from timemarch_grader.handmarks import WORKBOOK, read_hand_marks
+from timemarch_grader.likeness import likeness_notes
+from timemarch_grader.marking import Marker, Marks
+from timemarch_grader.master import Master, read_master
+from timemarch_grader.piles import sort_into_piles
+from timemarch_grader.reports import SPREADSHEETS, write_reports
+from timemarch_grader.results import Result
+from timemarch_grader.roster import Roster, Student, open_roster
+from timemarch_grader.sandbox import find_sandbox, obstacle
+from timemarch_grader.submission import Submission
+from timemarch_grader.supervisor import Limits
+from timemarch_grader.uploads import list_uploads
+
+RULES = 2  # raise it when the same work would get other marks, so that all is regraded
+NO_SANDBOX = (
+    "There is no sandbox, so students' code runs with your rights: it can read your "
+    "files and use the network."
+)
+
+
+def grade(
+    master_path: Path,
+    submissions: Path,
+    roster: Path | Roster,
+    out: Path,
+    limits: Limits,
+    jobs: int | None = None,
+    say: Callable[[str], object] = print,
+    *,
+    due: datetime | None = None,
+    marks_column: str | None = None,
+) -> dict[Student, Marks]:
+    """Grade a batch and write its reports. Results already in `out` are kept.
+
+    Args:
+        due: Work whose path has a later date is marked as late.
+        marks_column: Words from the heading of the roster's column for these marks.
+    """
+    if out.resolve().is_relative_to(submissions.resolve()):
+        raise ClassroomError(
+            "--out must lie outside the submissions, which are never changed"
+        )
+    master = read_master(master_path)
+    roster = roster if isinstance(roster, Roster) else open_roster(roster)
+    students, target = roster.students, exports.find_target(roster, marks_column)
+    for sentence in roster.account:
+        say(sentence)
+    uploads = list_uploads(submissions, [student.name for student in students])
+    folder = Folder(out, say)
+    for name in SPREADSHEETS:  # a slip should show now, and not after the grading
+        folder.require_closed(name)
+    read_hand_marks(folder, master, [student.id for student in students])
+
+    piles, strays = sort_into_piles(uploads, master, students)
+    attempts = {student: choose(piles[student], student, due) for student in students}
+    secrets = (master_path, submissions, roster.path, out)
+    if (sandbox := find_sandbox(secrets)) is None:
+        say(f"{NO_SANDBOX} The cause: {obstacle(secrets)}.")
+    batch = _Batch(Marker(master, limits, sandbox), folder, attempts)
+    marks = batch.mark_all(jobs or loky.cpu_count())  # which heeds a container's limit
+
+    results = write_reports(folder, master, marks, strays, batch.work_of)
+    exports.write_import_file(folder, master, roster, target, results)
+    write_feedback_zip(folder, piles)
+    for path, reason in strays:
+        say(f"Unmatched: {path!r}: {reason}.")
+    undated = [a for a in attempts.values() if a.entry and not a.entry.file.clue.date]
+    if due and undated:
+        say(f"--due says nothing about {len(undated)} files whose paths have no date.")
+    for sentence in _outlook(master, results, out):
+        say(sentence)
+    return {result.student: result.marks for result in results}
+
+
+class _Batch:
+    """Marks the attempts. A notebook is in memory only while it is worked on."""
+
+    def __init__(
+        self, marker: Marker, folder: Folder, attempts: dict[Student, Attempt]
+    ) -> None:
+        self._marker, self._folder, self._attempts = marker, folder, attempts
+        self._keys: dict[Student, str] = {}
+
+    def mark_all(self, jobs: int) -> dict[Student, Marks]:
+        master, students = self._marker.master, list(self._attempts)
+        model = Submission({cell.name: cell.source for cell in master.cells})
+        with ThreadPoolExecutor(jobs) as pool:
+            try:
+                trial = pool.submit(self._remembered, model, students[0].id)
+                _require_full_marks(master, trial.result()[1])
+                futures = {s: pool.submit(self._marks_of, s) for s in students}
+                for future in tqdm(
+                    as_completed(futures.values()), total=len(futures), unit="student"
+                ):
+                    future.result()
+            finally:
+                self._marker.cancel.set()
+                pool.shutdown(cancel_futures=True)
+        files = {s.id: a.entry.file for s, a in self._attempts.items() if a.entry}
+        alike = likeness_notes({i: (f.upload.path, f.prints) for i, f in files.items()})
+        marks = {student: future.result() for student, future in futures.items()}
+        for student in students:
+            marks[student].notes += alike.get(student.id, [])
+        return marks
+
+    def work_of(self, student: Student) -> Submission | None:
+        """The student's work, with what its code showed during grading."""
+        work = replace(self._attempts[student], beside=[]).read(self._marker.master)
+        if work and (marks := self._folder.recall(self._keys[student])):
+            for part in (part for parts in work.parts.values() for part in parts):
+                part.fresh_outputs = marks.outputs.get(part.name, [])
+        return work
+
+    def _marks_of(self, student: Student) -> Marks:
+        attempt = self._attempts[student]
+        marks = Marks(ungraded=attempt.ungraded)
+        if attempt.entry and (work := attempt.read(self._marker.master)):
+            self._keys[student], marks = self._remembered(
+                work, attempt.entry.numbers_of
+            )
+        doubts = attempt.doubts + marks.doubts
+        return replace(marks, doubts=doubts, notes=list(attempt.notes), outputs={})
+
+    def _remembered(self, work: Submission, student_id: str) -> tuple[str, Marks]:
+        marker = self._marker
+        rules = (RULES, __version__, marker.master.cells, marker.limits)
+        key = hashlib.sha256(repr((*rules, student_id, work)).encode()).hexdigest()
+        marks = self._folder.recall(key)
+        if marks is None or marks.crashed:
+            marks = marker.mark(work, student_id)
+            self._folder.remember(key, marks)
+        return key, marks
+
+
+def _require_full_marks(master: Master, marks: Marks) -> None:
+    """A missing library or a faulty test must not become a zero for the whole class."""
+    if marks.points != master.points or marks.doubts:
+        details = [f"{name}: {remarks[0]}" for name, remarks in marks.remarks.items()]
+        raise ClassroomError(
+            "The master's own answers do not get full marks here, so no one was "
+            f"graded. {'; '.join([*marks.doubts, *details])}"
+        )
+
+
+def _outlook(master: Master, results: list[Result], out: Path) -> list[str]:
+    """What was hard, and what is left to do."""
+    sentences = []
+    for kind, tallies in (
+        ("question", tallies_of_questions(results)),
+        ("test", tallies_of_tests(master, results)),
+    ):
+        if tallies and (worst := tallies[0]).mean < worst.most:
+            sentences.append(
+                f"The hardest {kind} was {worst.name}: {worst.full} of "
+                f"{len(worst.points)} got full marks."
+            )
+    waiting = sum(r.final is None and not r.marks.ungraded for r in results)
+    if waiting:
+        sentences.append(
+            f"Still to be marked by hand: {waiting}. Read the answers from "
+            f"{out / 'summary.html'}, fill in {out / WORKBOOK}, and run this again."
+        )
+    return sentences

@@ -1,0 +1,69 @@
+"""Names and packs files so that a platform's bulk upload finds each one's student."""
+
+import re
+import zipfile
+
+import nbformat
+
+from timemarch_grader.folder import Folder
+from timemarch_grader.pages import feedback_name
+from timemarch_grader.piles import Claim, Pile
+from timemarch_grader.platforms import PLATFORMS, Platform
+from timemarch_grader.roster import Student
+from timemarch_grader.tables import storable
+
+
+def start_from_roster(student: Student) -> tuple[Platform, str] | None:
+    """How a file's name must start for a bulk upload, if the roster suffices for it."""
+    for platform in PLATFORMS:
+        if platform.feedback_start and platform.name in student.keys:
+            # Moodle splits at underscores, and skips a name that starts with . or ~.
+            name = " ".join(re.findall(r"[^\W_]+", student.name))
+            key = student.keys[platform.name]
+            return platform, platform.feedback_start.format(name=name, key=key)
+    return None
+
+
+def write_feedback_zip(folder: Folder, piles: dict[Student, Pile]) -> None:
+    """Each student's feedback, named so that the platform's bulk upload finds them."""
+    starts = {s: start for s, pile in piles.items() if (start := _start(s, pile))}
+    if not starts:
+        return
+    with (
+        folder.writing("upload/feedback.zip") as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
+        for student, (platform, prefix) in starts.items():
+            page = (folder.root / feedback_name(student)).read_text(encoding="utf-8")
+            is_notebook = platform.feedback.endswith(".ipynb")
+            archive.writestr(
+                zipfile.ZipInfo(storable(prefix) + platform.feedback),
+                _as_notebook(page) if is_notebook else page,
+                zipfile.ZIP_DEFLATED,
+            )
+    left = [s.id for s, pile in piles.items() if pile.entries and s not in starts]
+    folder.say(
+        f"{folder.root / 'upload/feedback.zip'} is for {len(starts)} of them."
+        + f" Send it yourself to {', '.join(left)}." * bool(left)
+    )
+
+
+def _start(student: Student, pile: Pile) -> tuple[Platform, str] | None:
+    if start := start_from_roster(student):
+        return start
+    # Feedback must not go to the account of a partner, or of a doubtful match.
+    files = [e.file for e in pile.entries if e.claim == Claim.PATH] or [
+        file for file in pile.others if file.clue.candidates == {student}
+    ]
+    clues = [file.clue for file in files]
+    newest = max(clues, key=lambda c: (c.is_late, len(c.start), c.start), default=None)
+    if newest and newest.platform and newest.platform.feedback:
+        return newest.platform, newest.start
+    return None
+
+
+def _as_notebook(page: str) -> str:
+    body = page[page.index("<h1>") : page.rindex("</body>")]
+    output = nbformat.v4.new_output("display_data", {"text/html": body})
+    cell = nbformat.v4.new_code_cell("# Your feedback", outputs=[output], id="feedback")
+    return str(nbformat.writes(nbformat.v4.new_notebook(cells=[cell])))

@@ -1,0 +1,183 @@
+"""Decides from a file's path whose submission it is, and when it came."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import dateutil.parser
+
+from timemarch_grader.platforms import PLATFORMS, Platform
+from timemarch_grader.roster import Student
+from timemarch_grader.tables import folded, words
+
+_DATE = re.compile(r"(?<!\d)20\d\d-\d\d-\d\d(?:[-_ T]\d\d[-_.:]\d\d(?:[-_.:]\d\d)?)?")
+
+
+@dataclass
+class Clue:
+    """What a path says.
+
+    Attributes:
+        candidates: Those of whom one handed the file in.
+        is_weak: The match is by a part of a name, or by a number that may be chance.
+        is_stranger: The roster has the platform's own numbers, but not this one.
+        group: Those whom it lists side by side, as the authors of joint work.
+        start: What the platform has put before the file's name.
+        file: The rest of the path.
+    """
+
+    candidates: set[Student]
+    file: str
+    is_weak: bool = False
+    is_stranger: bool = False
+    group: set[Student] = field(default_factory=set)
+    date: datetime | None = None
+    is_late: bool = False
+    platform: Platform | None = None
+    start: str = ""
+
+
+def _spellings(name: str) -> set[str]:
+    """The name run together from each of its words, so family name first too."""
+    parts = words(name)
+    return {"".join(parts[i:] + parts[:i]) for i in range(len(parts))}
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        if found := _DATE.search(text):
+            digits = re.sub(r"\D", "", found[0]).ljust(14, "0")
+            return datetime.strptime(digits, "%Y%m%d%H%M%S")
+        # A file's name cannot hold a colon, so 2:03 PM is written 203 PM.
+        clock = re.sub(r"(\d\d?)(\d\d)(\s[AP]M)?$", r"\1:\2\3", text)
+        return dateutil.parser.parse(clock, ignoretz=True)
+    except (ValueError, OverflowError):
+        return None
+
+
+class Owners:
+    """Matches paths with a roster."""
+
+    def __init__(self, students: list[Student], assignment: str) -> None:
+        self._assignment = re.compile(re.escape(assignment), re.I)
+        self._students = students
+        self._by_id = {
+            **{alias.casefold(): s for s in students for alias in s.aliases},
+            **{student.id.casefold(): student for student in students},
+        }
+        self._by_key = {key: s for s in students for key in s.keys.items()}
+        self._by_id_words: dict[str, set[Student]] = defaultdict(set)
+        self._by_name: dict[str, set[Student]] = defaultdict(set)
+        for text, student in self._by_id.items():
+            self._by_id_words[" ".join(words(text))].add(student)
+        for student in students:
+            for spelling in _spellings(student.name):
+                self._by_name[spelling].add(student)
+
+    def with_id(self, text: str) -> set[Student]:
+        """The student whose id or login is exactly `text`, if there is one."""
+        student = self._by_id.get(text.casefold())
+        return {student} if student else set()
+
+    def of(self, path: str) -> set[Student]:
+        """The students whom the strongest clue in `path` points to."""
+        return self.clue(path).candidates
+
+    def clue(self, path: str) -> Clue:
+        """All that `path` says."""
+        parts = path.split("/")
+        clue = self._from_platform(parts) or self._from_words(parts)
+        listed = self._mentions([_stem(clue.file.rpartition("/")[2])])
+        if _are_distinct(listed) and clue.candidates in listed:
+            clue.group = set().union(*listed)
+        return clue
+
+    def _from_words(self, parts: list[str]) -> Clue:
+        dates = _DATE.findall("/".join(parts))
+        clue = Clue(set(), "/".join(parts), date=_moment(dates[-1]) if dates else None)
+        stems = [*parts[:-1], _stem(parts[-1])]
+        clue.candidates = set().union(*map(self.with_id, stems))
+        if not clue.candidates:
+            mentions = self._mentions(stems)
+            everyone = set().union(*mentions)
+            agreed = everyone.intersection(*mentions)
+            lists = (self._mentions([stem]) for stem in reversed(stems))
+            clue.group = set().union(*next(filter(_are_distinct, lists), []))
+            clue.candidates = clue.group or agreed or everyone
+        return clue
+
+    def _from_platform(self, parts: list[str]) -> Clue | None:
+        for index, part in enumerate(parts):
+            for platform in PLATFORMS:
+                if found := re.match(platform.download, part):
+                    rest = filter(None, [part[found.end() :], *parts[index + 1 :]])
+                    clue = Clue(set(), "/".join(rest), platform=platform)
+                    clue.start = found[0].removesuffix("_") + "_"
+                    self._weigh(clue, platform, found.groupdict(""), parts[:index])
+                    return clue
+        return None
+
+    def _weigh(
+        self, clue: Clue, platform: Platform, stated: dict[str, str], above: list[str]
+    ) -> None:
+        name, key = stated.get("name", ""), stated.get("key", "")
+        clue.date = _moment(stated["date"]) if "date" in stated else None
+        clue.is_late = bool(stated.get("late"))
+        if keyed := self._by_key.get((platform.name, key)):
+            clue.candidates = {keyed}
+            return
+        # The title before a login may hold underscores, and so may the login.
+        pieces = stated.get("login", "").split("_")
+        logins = (self.with_id("_".join(pieces[i:])) for i in range(len(pieces)))
+        named = next(filter(None, logins), None) or self._by_name.get(folded(name))
+        others = set().union(*self._mentions([*above, _stem(clue.file)]))
+        # A platform's own number may equal someone's id by chance.
+        numbered = self.with_id(key) if platform.keys_may_be_ids else set()
+        clue.is_stranger = bool(key) and platform.name in self._students[0].keys
+        clue.is_weak = not named or clue.is_stranger
+        named = named or self._named_in_part(name)
+        clue.candidates = named & (others | numbered) or named or others or numbered
+
+    def _named_in_part(self, name: str) -> set[Student]:
+        """Those whose name holds every word of `name`, or the other way round."""
+        given = set(words(name))
+        return {
+            student
+            for student in self._students
+            if len(shared := given & set(words(student.name))) > 1
+            and shared in (given, set(words(student.name)))
+        }
+
+    def _mentions(self, parts: list[str]) -> list[set[Student]]:
+        """For each id or whole name in `parts`, those who have it."""
+        mentions = []
+        for part in parts:
+            text = self._assignment.sub(
+                " ", re.sub(r"\(\d\)", "", _DATE.sub(" ", part))
+            )
+            found = words(text)[:60]
+            spans = {
+                (i, j): students
+                for j in range(len(found) + 1)
+                for i in range(j)
+                if (
+                    students := self._by_id_words.get(" ".join(found[i:j]))
+                    or self._by_name.get("".join(found[i:j]))
+                )
+            }
+            mentions += [
+                students
+                for (i, j), students in spans.items()
+                if not any(a <= i and j <= b and b - a > j - i for a, b in spans)
+            ]
+        return mentions
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"\.\w+$", "", name)
+
+
+def _are_distinct(mentions: list[set[Student]]) -> bool:
+    """Whether several students are each named beyond doubt."""
+    return all(len(m) == 1 for m in mentions) and len(set().union(*mentions)) > 1

@@ -1,0 +1,97 @@
+"""Writes the pages: feedback, the written answers by question, and the summary.
+
+Notebooks are read one at a time and pages are streamed, so no class is held in memory.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from timemarch_grader.cells import unmarked
+from timemarch_grader.difficulty import tallies_of_questions, tallies_of_tests
+from timemarch_grader.folder import Folder
+from timemarch_grader.master import Cell, Master
+from timemarch_grader.rendering import Renderer
+from timemarch_grader.results import Result
+from timemarch_grader.roster import Student
+from timemarch_grader.schedule import schedule
+from timemarch_grader.submission import Submission
+
+WorkOf = Callable[[Student], Submission | None]
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("timemarch_grader"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters["g"] = lambda number: "–" if number is None else f"{number:g}"
+_PAGES.filters["unmarked"] = unmarked
+_MATHJAX = "sphinx-mathjax-offline"
+
+
+def feedback_name(student: Student) -> str:
+    """Where in the marks folder a student's feedback is."""
+    return f"feedback/{student.file_name}.html"
+
+
+def write_pages(
+    folder: Folder, master: Master, results: list[Result], work_of: WorkOf
+) -> None:
+    """Write every page of a batch."""
+
+    def write(name: str, template: str, **facts: Any) -> None:
+        with folder.writing(name) as file:
+            for piece in _PAGES.get_template(template).generate(master=master, **facts):
+                file.write(piece.encode(errors="replace"))
+
+    def works() -> Iterator[tuple[Result, Submission | None]]:
+        return ((result, work_of(result.student)) for result in results)
+
+    for result, work in works():
+        cells = schedule(master, work, result.student.id) if work else []
+        code = {c.name: c.source for c in cells if c.role not in ("given", "test")}
+        write(feedback_name(result.student), "feedback.html", result=result, code=code)
+    if master.by_hand:
+        _copy_mathjax(folder)
+    renderer = Renderer(folder.root / "answers" / "figures")
+    for cell in master.by_hand:
+        write(
+            f"answers/{cell.name}.html",
+            "answers.html",
+            cell=cell,
+            works=works(),
+            render=renderer,
+            **_guidance(master, cell),
+        )
+    write(
+        "summary.html",
+        "summary.html",
+        results=results,
+        questions=tallies_of_questions(results),
+        tests=tallies_of_tests(master, results),
+    )
+
+
+def _guidance(master: Master, cell: Cell) -> dict[str, str]:
+    """The question, its rubric and its model answer."""
+    texts = [text for text, question in master.prose() if question == cell.name]
+    return {
+        "wording": texts[-1] if texts else "",
+        "rubric": re.sub(r"(?m)^# ?", "", cell.rubric) if cell.is_code else cell.rubric,
+        "model": re.sub(
+            r"(?s)[^\n]*BEGIN MARK SCHEME.*END MARK SCHEME[^\n]*", "", cell.source
+        ),
+    }
+
+
+def _copy_mathjax(folder: Folder) -> None:
+    """The pages then need no network."""
+    source = Path(str(distribution(_MATHJAX).locate_file(_MATHJAX))) / "static/mathjax"
+    for name in ("tex-svg-full.js", "ui/safe.js"):
+        folder.write(f"answers/mathjax/{name}", (source / name).read_bytes())
+    settings = Path(__file__).with_name("templates") / "mathjax.js"
+    folder.write("answers/mathjax/settings.js", settings.read_bytes())

@@ -1,0 +1,67 @@
+"""`timemarch release`: one personal notebook for each student, or one for all."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from timemarch_grader import ClassroomError
+from timemarch_grader.bundles import start_from_roster
+from timemarch_grader.master import Master
+from timemarch_grader.roster import Student
+
+NO_ID = "type your id here"
+_INSTRUCTION = (
+    "**First make this notebook yours.** In the line that sets `STUDENT_ID`, replace "
+    f"`{NO_ID}` with your student id. Keep the quotation marks, and any zeros at the "
+    "start. Your own numbers follow from it."
+)
+
+
+def release(master: Master, students: list[Student], out: Path) -> list[Path]:
+    """Write `out/<id>/<assignment>.ipynb`. A file that differs is never replaced."""
+    name = f"{master.name}.ipynb"
+    return _write(
+        {out / s.file_name / name: _saved(master.copy_for(s.id)) for s in students}
+    )
+
+
+def release_shared(master: Master, out: Path) -> Path:
+    """Write one notebook for the whole class, into which each types their own id."""
+    notebook = master.copy_for(NO_ID)
+    notebook.metadata["timemarch"]["student"] = ""
+    notebook.cells.insert(0, nbformat.v4.new_markdown_cell(_INSTRUCTION, id="your-id"))
+    return _write({out / f"{master.name}.ipynb": _saved(notebook)})[0]
+
+
+def release_as_zip(master: Master, students: list[Student], out: Path) -> Path | None:
+    """The personal copies for a platform's bulk upload, if the roster allows one."""
+    starts = {s: start[1] for s in students if (start := start_from_roster(s))}
+    if not starts:
+        return None
+    file, path = io.BytesIO(), out / f"{master.name}-for-upload.zip"
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for student, prefix in starts.items():
+            notebook = _saved(master.copy_for(student.id))
+            archive.writestr(f"{prefix}{master.name}.ipynb", notebook)
+    path.write_bytes(file.getvalue())
+    return path
+
+
+def _saved(notebook: NotebookNode) -> bytes:
+    return (nbformat.writes(notebook) + "\n").encode()
+
+
+def _write(copies: dict[Path, bytes]) -> list[Path]:
+    for path, content in copies.items():
+        if path.exists() and path.read_bytes() != content:
+            raise ClassroomError(
+                f"{path} exists and differs; it may hold a student's work. Nothing "
+                "was written. Choose another --out."
+            )
+    for path, content in copies.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return list(copies)

@@ -1,0 +1,186 @@
+"""The way in and out of a learning platform.
+
+`moodle_takes` and `canvas_takes` state the rules by which each platform's bulk upload
+finds a file's student.
+"""
+
+import csv
+import io
+import zipfile
+
+import nbformat
+import openpyxl
+import pytest
+
+from tests.grader.samples import RIGHT, ROSTERS, cell_named, enter, saved
+from timemarch.cli import main
+from timemarch_grader import ClassroomError, exports
+from timemarch_grader.cells import version
+from timemarch_grader.folder import Folder
+from timemarch_grader.handmarks import HandMark, Key
+from timemarch_grader.marking import Marks
+from timemarch_grader.results import result_of
+from timemarch_grader.roster import open_roster
+
+pytestmark = pytest.mark.usefixtures("one_trial")
+
+
+def moodle_takes(name):
+    _, participant, kind, plugin, file = name.split("_", 4)
+    assert (kind, plugin) == ("assignsubmission", "file") and name[0] not in ".~"
+    return participant, file
+
+
+def canvas_takes(name):
+    user, attachment, *_ = (part for part in name.split("_") if part.isdecimal())
+    return user, attachment
+
+
+def unzipped(path, key):
+    with zipfile.ZipFile(path) as archive:
+        return {key(name): archive.read(name).decode() for name in archive.namelist()}
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def worked_on(handout, **answers):
+    notebook = nbformat.reads(handout, as_version=4)
+    for name, source in (RIGHT | answers).items():
+        cell = cell_named(notebook, name)
+        cell.source = cell.source.splitlines()[0] + "\n" + source
+    return saved(notebook)
+
+
+def cells(path, encoding="utf-8-sig", separator=","):
+    text = io.StringIO(path.read_bytes().decode(encoding))
+    return list(csv.reader(text, delimiter=separator))
+
+
+def release(master_path, roster, folder):
+    paths = [master_path, "--roster", roster, "--out", folder]
+    assert main(["release", *map(str, paths)]) == 0
+    return folder
+
+
+def test_a_term_on_moodle(master_path, grade, tmp_path, out):
+    export = ROSTERS / "moodle-worksheet.csv"
+    folder = release(master_path, export, tmp_path / "handouts")
+    handouts = unzipped(folder / "1-decay-for-upload.zip", moodle_takes)
+    zoe, bo = (handouts[key, "1-decay.ipynb"] for key in ("4711", "4712"))
+    download = {"Zoë Sample_4711_assignsubmission_file/a.ipynb": worked_on(zoe)}
+    rows = grade(zipped(tmp_path / "1.zip", download), export)
+    assert [row["status"] for row in rows.values()] == ["ok", "missing: no submission"]
+    enter(out, "q3", "zoe@example.edu", mark=2.5, comment="Clear.")
+
+    later = tmp_path / "later.csv"
+    status = b"Submitted for grading - 2 days 3 hours late"
+    later.write_bytes(export.read_bytes().replace(b"No submission", status))
+    download["Bo Test_4712_assignsubmission_file_a.ipynb"] = worked_on(
+        bo, q2="lifetime = 0"
+    )
+    rows = grade(zipped(tmp_path / "2.zip", download), later)
+    assert [(row["status"], row["final"]) for row in rows.values()] == [
+        ("ok", "9.5"),
+        ("ok: late", ""),
+    ]
+    enter(out, "q3", "bo@example.edu", mark=1)
+    grade(tmp_path / "2.zip", later)
+
+    expected = cells(later)
+    expected[1][4], expected[2][4] = "9.5", "4"
+    assert cells(out / "upload" / "marks.csv") == expected
+    feedback = unzipped(out / "upload" / "feedback.zip", moodle_takes)
+    assert "Clear." in feedback["4711", "feedback.html"]
+    assert "4 of 10" in feedback["4712", "feedback.html"] and len(feedback) == 2
+
+
+def test_a_term_on_canvas(master_path, grade, tmp_path, out, capsys):
+    export = ROSTERS / "canvas.csv"
+    folder = release(master_path, export, tmp_path / "handouts")
+    zoe, bo = (path.read_text() for path in sorted(folder.glob("*/*.ipynb")))
+    download = {"samplezoë_48213_9912345_1-decay.ipynb": worked_on(zoe)}
+    grade(zipped(tmp_path / "1.zip", download), export)
+    assert "out of 30.00, but the assignment is out of 10" in capsys.readouterr().out
+    enter(out, "q3", "00231234", mark=3, comment="Clear.")
+
+    download["testbo_LATE_48214_9912399_1-decay-1.ipynb"] = worked_on(bo)
+    rows = grade(zipped(tmp_path / "2.zip", download), export)
+    assert [row["status"] for row in rows.values()] == ["ok", "ok: late"]
+    assert [row[5] for row in cells(out / "upload" / "marks.csv")[3:]] == ["10", "", ""]
+    enter(out, "q3", "00231235", mark=0)
+    enter(out, "q1", "00231235", "overrides", mark=2)
+    grade(tmp_path / "2.zip", export)
+
+    expected = cells(export)
+    expected[3][5], expected[4][5], expected[2][0] = "10", "6", "Points Possible"
+    assert cells(out / "upload" / "marks.csv", "utf-8") == expected
+    feedback = unzipped(out / "upload" / "feedback.zip", canvas_takes)
+    assert list(feedback) == [("48213", "9912345"), ("48214", "9912399")]
+    notebook = nbformat.reads(feedback["48213", "9912345"], as_version=4)
+    nbformat.validate(notebook)
+    assert "Clear." in notebook.cells[0].outputs[0].data["text/html"]
+
+
+def export_marks(master, path, out, chosen=None):
+    """The first student has 9.5, and the second is not marked yet."""
+    roster = open_roster(path)
+    ledger = {
+        Key("written", "q3", roster.students[0].id): HandMark(2.5, "", version(""))
+    }
+    results = [
+        result_of(student, Marks(master.points), master, ledger)
+        for student in roster.students
+    ]
+    target = exports.find_target(roster, chosen)
+    exports.write_import_file(Folder(out, print), master, roster, target, results)
+    return next(out.glob("upload/marks.*"), None)
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "form"),
+    [
+        ("blackboard.xls", 6, ("utf-16", "\t")),
+        ("brightspace.csv", 5, ("utf-8", ",")),
+        ("moodle-gradebook.csv", 6, ("utf-8", ",")),
+    ],
+)
+def test_marks_go_back_in_the_rosters_layout(master, out, file, column, form):
+    expected = cells(ROSTERS / file, *form)
+    expected[1][column] = "9.5"
+    assert cells(export_marks(master, ROSTERS / file, out), *form) == expected
+
+
+def test_a_plain_list_gains_a_column(master, out, tmp_path):
+    written = export_marks(master, ROSTERS / "excel-on-windows.csv", out)
+    assert cells(written, separator=";") == [
+        ["Student ID", "Name", "1-decay"],
+        ["00231234", "Zoë Sample", "9,5"],
+        ["00231235", "Bo Test", ""],
+    ]
+    workbook = openpyxl.Workbook()
+    for row in [("id", "name"), ("007", "+A")]:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "roster.xlsx")
+    written = export_marks(master, tmp_path / "roster.xlsx", tmp_path / "other")
+    assert list(openpyxl.load_workbook(written).active.values)[1] == ("007", "+A", 9.5)
+
+
+def test_among_several_assignments_none_is_guessed(master, out, tmp_path, capsys):
+    path = tmp_path / "canvas.csv"
+    path.write_text(
+        "Student,ID,Section,Task 1 (55),Task 12 (56)\n=1+1,48213,A,,20\nB,48214,A,7,9"
+    )
+    assert export_marks(master, path, out) is None
+    assert "--marks-column from: Task 1 (55); Task 12 (56)" in capsys.readouterr().out
+    with pytest.raises(ClassroomError, match="fits 2 columns"):
+        export_marks(master, path, out, "task")
+    assert cells(export_marks(master, path, out, "task 1")) == [
+        ["Student", "ID", "Section", "Task 1 (55)"],
+        ["'=1+1", "48213", "A", "9.5"],
+        ["B", "48214", "A", "7"],
+    ]
