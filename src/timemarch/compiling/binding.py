@@ -11,15 +11,8 @@ from typing import Any
 import numpy as np
 
 from timemarch.compiling.calls import Bound
-from timemarch.compiling.failures import explained
 from timemarch.compiling.functions import is_constant, jit
 from timemarch.core.errors import CompilationError
-
-
-def compiled_loop(loop: Any, functions: Sequence[Any]) -> Any:
-    """`loop`, compiled, with `functions` as its first arguments."""
-    bound = [run_time_value(f, False) for f in functions]
-    return functools.partial(explained, "the method", jit(loop), *bound)
 
 
 def bind(
@@ -74,7 +67,7 @@ def _record(kind: type) -> tuple[Any, list[str]]:
     return namedtuple("Fields", names, rename=True), names  # Numba has no private ones
 
 
-# The forms of further types, which `given` adds.
+# The forms of further types, which `user_functions` adds.
 FORMS: dict[type, Callable[[Any], Bound]] = {}
 
 

@@ -55,9 +55,9 @@ class _Rewriter(ast.NodeTransformer):
             ):
                 return ast.Expr(_call("_set_entry", node, row, rows, i))
             case ast.Raise(ast.Call() as error) if self.checks:
-                error.args = [*map(_owned, error.args)]
+                error.args = [*map(copy_if_borrowed, error.args)]
             case ast.Call(ast.Attribute(_, "append"), [item]) if self.checks:
-                node.args = [_owned(item)]
+                node.args = [copy_if_borrowed(item)]
             case ast.Lambda() if node.lineno == self.as_tuple:
                 self._return_tuples([(node, "body")])
             case ast.FunctionDef() if node.lineno == self.as_tuple:
@@ -79,9 +79,9 @@ def _is_flat(arguments: list[Any]) -> bool:
     return is_literal and not any(isinstance(e, nested) for e in arguments[0].elts)
 
 
-def _owned(node: Any) -> Any:
+def copy_if_borrowed(node: Any) -> Any:
     is_value = not isinstance(node, ast.Constant | ast.Starred)
-    return _call("_owned", node, node) if is_value else node
+    return _call("copy_if_borrowed", node, node) if is_value else node
 
 
 def _call(name: str, old: ast.AST, *arguments: Any) -> Any:

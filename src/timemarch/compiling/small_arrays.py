@@ -86,9 +86,9 @@ def _set_row(row: Array, rows: Array, index: int) -> None:
         raise IndexError("index is out of bounds")
     if len(row) != rows.shape[1] and len(row) != 1:
         raise ValueError("an array is assigned to a row of another length")
-    max_blind_step = 0 if len(row) == 1 else 1
-    for j in range(len(row) if max_blind_step else rows.shape[1]):
-        rows[index, j] = row[j * max_blind_step]
+    stride = 0 if len(row) == 1 else 1
+    for j in range(len(row) if stride else rows.shape[1]):
+        rows[index, j] = row[j * stride]
 
 
 def _set_layer(layer: Array, layers: Array, index: int) -> None:
@@ -171,22 +171,22 @@ def _has_no_owner(context: Any, array: Any) -> Any:
     return types.boolean(array), build
 
 
-_is_lent: Any = intrinsic(_has_no_owner)
+_is_borrowed: Any = intrinsic(_has_no_owner)
 
 
-def _owned(value: Any) -> Any:
+def copy_if_borrowed(value: Any) -> Any:
     """`value`, fit to outlast the call in an exception or a list."""
 
 
-@overload(_owned, strict=False)
-def _compiled_owned(value: Any) -> Callable[..., Any]:
+@overload(copy_if_borrowed, strict=False)
+def _compiled_copy_if_borrowed(value: Any) -> Callable[..., Any]:
     if isinstance(value, types.Array):
-        return lambda value: value.copy() if _is_lent(value) else value
+        return lambda value: value.copy() if _is_borrowed(value) else value
     return lambda value: value
 
 
 REPLACEMENTS = {
-    "_owned": _owned,
+    "copy_if_borrowed": copy_if_borrowed,
     "_matrix_product": _product,
     "_linear_solution": _solution,
     "_set_entry": _set_entry,

@@ -22,6 +22,7 @@ from timemarch.core.errors import (
 )
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
+from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import StepsRemaining, drive
 from timemarch.marching.events import as_events
 from timemarch.marching.segments import Segment
@@ -104,7 +105,7 @@ def solve_constrained(
     if alpha is None:
         alpha = 1 / max(abs(t1 - t0) / 100, 2 * (size or 0), 1e-100)
     rate = math.copysign(checks.non_negative("alpha", alpha), t1 - t0)
-    mechanism = Mechanism(system, *tolerances, compiled)
+    mechanism = Mechanism(system, *tolerances, choose_backend(compiled))
     start = mechanism.start(t0, given)
     integrator = _ConstrainedStepper(mechanism, start, method, size or control, rate)
     integrator.has_own_times = t_eval is not None
@@ -151,7 +152,7 @@ class _ConstrainedStepper(Stepper):
             step = partial(guard.runge_kutta, **shared, projects=self.projects)
             method = embedded(DOPRI5, step)
         f = partial(constrained_slope, mechanism.terms, 0.0 if self.projects else alpha)
-        super().__init__(RightHandSide(f, y0), method, pace, None, mechanism.compiled)
+        super().__init__(RightHandSide(f, y0), method, pace, None, mechanism.backend)
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining

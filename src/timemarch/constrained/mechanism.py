@@ -10,7 +10,7 @@ from scipy.linalg import null_space
 from timemarch.constrained.steps import project
 from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
-from timemarch.marching.backend import runnable
+from timemarch.marching.backend import Backend
 from timemarch.mechanics.accelerations import saddle_terms
 from timemarch.mechanics.assembly import DEPENDENT, geometry, unit_weights
 from timemarch.mechanics.lagrangian import LagrangianSystem
@@ -27,9 +27,9 @@ class Mechanism:
     """
 
     def __init__(
-        self, system: LagrangianSystem, rtol: float, atol: Array, compiled: bool
+        self, system: LagrangianSystem, rtol: float, atol: Array, backend: Backend
     ) -> None:
-        self.system, self.rtol, self.atol, self.compiled = system, rtol, atol, compiled
+        self.system, self.rtol, self.atol, self.backend = system, rtol, atol, backend
         self.m, self.n = system.model.G.shape
         self.weight, self.rank = np.ones(self.n + self.m), self.m
         self.ledger = np.array([-np.inf, np.inf, 0])
@@ -97,7 +97,7 @@ class Mechanism:
         """Let `loop` fill a row of `out` for each row of `states`."""
         times, states = np.array(times, float), np.array(states, order="C")
         if len(times) and self.rank == self.m:
-            runnable(loop, self.terms, compiled=self.compiled)(times, states, out)
+            self.backend.loop(loop, self.terms)(times, states, out)
         for i in range(len(times) if self.rank < self.m else 0):
             self.choose_rows(times[i], states[i])
             loop(self.terms, times[i : i + 1], states[i : i + 1], out[i : i + 1])

@@ -14,6 +14,13 @@ from timemarch.core.errors import (
 )
 from timemarch.core.types import Array
 
+# The record that a `RightHandSide` shares with compiled code: that code's calls of f,
+# the times to which they are confined, and the time of the call that it remembers.
+_NEW_RHS_STATE = np.array(
+    [(0, -math.inf, math.inf, math.nan)],
+    [("calls", np.int64), ("earliest", float), ("latest", float), ("t_last", float)],
+)
+
 
 def like_state(source: str, value: Any, y: Array) -> Array:
     """Return `value`, which came from `source`, as a new array like `y`."""
@@ -98,19 +105,19 @@ class RightHandSide(UserFunction):
         self._earliest, self._latest = -math.inf, math.inf
         self._last_call: tuple[float, bytes] | None = None
         self._last_slope = y0
-        # Shared with compiled code: its count, the window, the last time it saw.
-        self.ledger = np.array([0.0, -math.inf, math.inf, math.nan])
+        self.rhs_state = _NEW_RHS_STATE.copy()[0]
 
     @property
     def nfev(self) -> int:
         """The calls so far, from plain and from compiled code."""
-        return self._calls + int(self.ledger[0])
+        return self._calls + int(self.rhs_state["calls"])
 
     def confine(self, near: float, far: float) -> None:
         """Clip later calls' times, so that `f` is seen from one side of a jump."""
         earliest, latest = min(near, far), max(near, far)
         self._earliest, self._latest, self._last_call = earliest, latest, None
-        self.ledger[1:] = earliest, latest, math.nan
+        state = self.rhs_state
+        state["earliest"], state["latest"], state["t_last"] = earliest, latest, math.nan
 
     def confined(self, t: float) -> float:
         """The time that `f` would be given for `t`."""

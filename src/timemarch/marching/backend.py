@@ -1,48 +1,76 @@
-"""The one place that chooses between plain Python and Numba.
+"""The two back ends that run a family's loop: plain Python, and Numba.
 
 A family writes its loop as plain functions and `functools.partial`. A compiled loop
 fills arrays and returns, so that the driver can look for events and notice Ctrl-C.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from timemarch.core.dense import PLAIN_STEPS_PER_BLOCK
+from timemarch.core.rhs import UserFunction
 from timemarch.core.types import Array
 
-# Entries of a loop's tally, kept current so that an exception loses no step.
+# Entries of a loop's stats, kept current so that an exception loses no step.
 ACCEPTED, REJECTED, OWN = 0, 1, 2
 
-
-def runnable(loop: Callable[..., Any], *functions: Any, compiled: bool) -> Any:
-    """`loop` with `functions` as its first arguments, compiled on request."""
-    if not compiled:
-        return partial(loop, *functions)
-    from timemarch import compiling
-
-    return compiling.compiled_loop(loop, functions)
+Function: TypeAlias = Callable[..., Any]
 
 
-def without_arrays(
-    y: Array, step: Any, stages: int, norm: Any, compiled: bool
-) -> tuple[Any, Any, Callable[[Array], Any]]:
-    """A step and a norm, and the function that gives a vector the form they take.
+class Backend:
+    """Runs loops as they stand. `compiled_backend` has the subclass for Numba.
 
-    For compiled code they are written out for tuples of this length, if they can be.
+    Attributes:
+        is_compiled: For a family that cannot compile everything, or has other parts
+            for compiled code.
+        steps_per_block: Enough steps to hide the driver's work on a block.
+        steps_per_check: The fewest steps between two checks for a stalled run.
+        culprit: What may have raised an exception that no wrapper has named.
     """
-    if compiled:
-        from timemarch.compiling import tracing
 
-        if unrolled := tracing.step_and_norm(step, norm, len(y), stages):
-            return *unrolled, lambda vector: tuple(vector.tolist())
-    return step, norm, np.ndarray.copy
+    is_compiled = False
+    steps_per_block = PLAIN_STEPS_PER_BLOCK
+    steps_per_check = 1000
+    culprit = "the method"
+
+    def loop(self, loop: Function, *functions: object) -> Function:
+        """`loop`, ready to be called, with `functions` as its first arguments."""
+        return partial(loop, *functions)
+
+    def scalar_view(self, array: Array) -> Array:
+        """`array`, for a loop that only reads and writes single entries."""
+        # A memoryview yields Python's floats, which are much quicker than NumPy's.
+        return array.data  # type: ignore[return-value]
+
+    def specialize(
+        self, step: Function, norm: Function | None, size: int, stages: int
+    ) -> tuple[Function, Function | None, Callable[[Array], Any]]:
+        """A step and a norm for `size` states, and what converts a vector for them."""
+        return step, norm, np.ndarray.copy
+
+    def screens(
+        self,
+        screen: Function,
+        events: Sequence[UserFunction],
+        terminal: Sequence[UserFunction],
+    ) -> tuple[list[Function], Function | None]:
+        """`screen` for each event, and a function of the `terminal` events' signs.
+
+        There are none where the events run as plain Python.
+        """
+        return [], None
 
 
-def screens(screen: Any, events: list[Any], stops: list[Any]) -> tuple[list[Any], Any]:
-    """`screen` compiled for each event, and a function of the signs of the `stops`."""
-    from timemarch.compiling import given
+PLAIN = Backend()
 
-    compiled = [runnable(screen, given.number(e), compiled=True) for e in events]
-    return compiled, given.signs(stops)
+
+def choose_backend(compiled: bool) -> Backend:
+    """The back end for a solver's argument `compiled`."""
+    if not compiled:
+        return PLAIN
+    from timemarch.marching.compiled_backend import NUMBA
+
+    return NUMBA

@@ -13,6 +13,7 @@ from timemarch.core.errors import IntegrationError, is_refusal
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
 from timemarch.marching import limits
+from timemarch.marching.backend import PLAIN, Backend
 from timemarch.marching.events import EventWatch
 from timemarch.marching.progress import NO_BAR, time_bar
 from timemarch.marching.recording import Recorder
@@ -30,13 +31,13 @@ class Integrator:
             its budget is then refused before it starts.
         max_step: The longest step, to the same end.
         rhs: The slope f(t, y), if there is one, to tell chatter from other stalls.
-        compiled: Whether the steps are, so that events are worth compiling too.
+        backend: What runs the steps, and so the events too.
     """
 
     step: float | None = None
     max_step = math.inf
     rhs: Rhs | None = None
-    compiled = False
+    backend: Backend = PLAIN
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
@@ -83,9 +84,9 @@ def drive(
     start = checks.state(y0, allow_complex=True)
     segments = split_at_breakpoints(t0, checks.breakpoints(breakpoints, t0, t1), t1)
     budget = Budget(
-        max_steps, segments, integrator.step, integrator.rhs, integrator.compiled
+        max_steps, segments, integrator.step, integrator.rhs, integrator.backend
     )
-    watch = EventWatch(events, tuple(args), t0, t1, integrator.compiled)
+    watch = EventWatch(events, tuple(args), t0, t1, integrator.backend)
     times = checks.output_times(t_eval, t0, t1)
     longest = integrator.step or integrator.max_step
     sure = 0 if watch.can_stop else t1 - t0  # an event may end a long span early
@@ -117,7 +118,7 @@ def drive(
     except Exception as error:
         if is_refusal(error):
             raise
-        culprit = "f or the method" if integrator.compiled else "the method"
+        culprit = integrator.backend.culprit
         failure = IntegrationError(f"{culprit} raised {error!r}.", recorder.t, "raised")
         failure.partial = result("failed", str(failure), failure.kind)
         raise failure from error

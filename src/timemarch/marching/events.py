@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,12 +12,11 @@ from timemarch.core import checks
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import (
     ArgumentTypeError,
-    CompilationError,
     IntegrationError,
 )
 from timemarch.core.rhs import UserFunction
 from timemarch.core.types import Array
-from timemarch.marching import backend
+from timemarch.marching.backend import PLAIN, Backend
 from timemarch.marching.crossings import locate_zero, screen, telling_samples
 
 
@@ -145,7 +143,7 @@ class EventWatch:
         args: tuple[Any, ...],
         t0: float,
         t1: float,
-        compiled: bool = False,
+        backend: Backend = PLAIN,
     ) -> None:
         listed = enumerate(as_events(events))
         self._events = [_Watched(f"events[{i}]", event, args) for i, event in listed]
@@ -153,12 +151,8 @@ class EventWatch:
         self._blind = 16 * checks.EPS * max(abs(t0), min(1.0, abs(t1 - t0)))
         self.can_stop = any(event.limit for event in self._events)
         self.stopped_by: int | None = None
-        self.signs = None
-        self._screens: list[Any] = []
-        if self._events and compiled:
-            with suppress(CompilationError):  # they run as plain Python then
-                stops = [event for event in self._events if event.limit]
-                self._screens, self.signs = backend.screens(screen, self._events, stops)
+        stops = [event for event in self._events if event.limit]
+        self._screens, self.signs = backend.screens(screen, self._events, stops)
 
     def scan(self, steps: StepBlock) -> Iterator[StepBlock]:
         """Note the events in `steps`, and yield what precedes a stop or a failure."""

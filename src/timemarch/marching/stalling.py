@@ -8,12 +8,12 @@ from timemarch.core import checks
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array, Rhs
+from timemarch.marching.backend import PLAIN, Backend
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps
 from timemarch.marching.segments import Segment
 
 MAX_ADAPTIVE_STEPS = 1_000_000
-# Steps between two looks at the pace. A look takes as long as 400 compiled steps.
-PLAIN_WINDOW, COMPILED_WINDOW, LONGEST_WINDOW = 1000, 4000, 16_000
+LONGEST_WINDOW = 16_000  # steps between two looks at the pace
 HOPELESS = 100  # times the budget
 
 _ADVICE = (
@@ -59,7 +59,7 @@ class Budget:
         segments: list[Segment],
         step: float | None = None,
         f: Rhs | None = None,
-        compiled: bool = False,
+        backend: Backend = PLAIN,
     ) -> None:
         if max_steps is None:
             max_steps = MAX_ADAPTIVE_STEPS if step is None else MAX_FIXED_STEPS
@@ -73,7 +73,7 @@ class Budget:
         self._f, self.limit, self._attempts = f, max_steps, 0
         self._watches = step is None and max_steps != math.inf
         self._recent = self._long_ago = (0, t0)
-        self._window = self._shortest = COMPILED_WINDOW if compiled else PLAIN_WINDOW
+        self._window = self._shortest = backend.steps_per_check
         self._suspicions, self._needed_before = 0, 0.0
 
     def steps_remaining(self) -> int:

@@ -11,6 +11,7 @@ from timemarch.core.errors import CompilationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
+from timemarch.marching.backend import PLAIN, Backend, choose_backend
 from timemarch.marching.drive import drive
 from timemarch.ode import methods
 from timemarch.ode.bdf import BdfStepper
@@ -103,7 +104,8 @@ def solve(
     )
     step = None if step is None else checks.positive("step", step)
     matrices = jac, mass, sparsity
-    stepper = stepper_for(f, start, args, method, control, step, *matrices, compiled)
+    backend = choose_backend(compiled)
+    stepper = stepper_for(f, start, args, method, control, step, *matrices, backend)
     output = t_eval, dense, events, breakpoints, progress
     extra = stepper.rhs.args
     return drive(stepper, t_span, start, *output, args=extra, max_steps=max_steps)
@@ -119,13 +121,14 @@ def stepper_for(
     jac: Any = None,
     mass: Any = None,
     sparsity: Any = None,
-    compiled: bool = False,
+    backend: Backend = PLAIN,
 ) -> Stepper | BdfStepper:
     """The marcher for a method of `solve`, under `control` or at a fixed `step`."""
     name = method if isinstance(method, str) else None
     scheme = None if name in methods.WITH_OWN_STEPPER else methods.resolve(method)
     implicit = scheme is None or methods.is_implicit(scheme)
     is_fixed = isinstance(scheme, methods.FixedMethod)
+    compiled = backend.is_compiled
     rhs = RightHandSide(f, y0, args, remember=(implicit and not compiled) or is_fixed)
     jacobian = Jacobian(jac, rhs, sparsity)
     if implicit and not (
@@ -133,7 +136,7 @@ def stepper_for(
     ):
         check_dense_memory(len(y0))
     if name == "radau5":
-        return RadauStepper(jacobian, control, step, mass, compiled)
+        return RadauStepper(jacobian, control, step, mass, backend)
     if mass is not None:
         raise ValueError('mass needs the method "radau5"')
     if compiled and (implicit or y0.dtype.kind == "c"):
@@ -144,7 +147,7 @@ def stepper_for(
     if scheme is not None:
         if is_fixed and step is None:
             raise ValueError("step is needed: this method has no error estimate")
-        return Stepper(rhs, scheme, step or control, jacobian, compiled)
+        return Stepper(rhs, scheme, step or control, jacobian, backend)
     if step or (control.norm, control.controller) != (error_norm, next_step_size):
         raise ValueError(
             "bdf controls its own steps: leave out step, norm and controller"

@@ -11,7 +11,7 @@ from scipy import sparse
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import CompilationError, IntegrationError
 from timemarch.core.types import Array
-from timemarch.marching import backend
+from timemarch.marching.backend import Backend
 from timemarch.marching.drive import StepsRemaining
 from timemarch.marching.segments import Segment
 from timemarch.ode import loops
@@ -64,11 +64,11 @@ class RadauStepper(Stepper):
         control: StepControl,
         step: float | None,
         mass: Any,
-        compiled: bool,
+        backend: Backend,
     ) -> None:
         if jacobian.rhs.y0.dtype.kind == "c":
             raise TypeError("radau5 needs a real y0. For a complex problem use bdf.")
-        if compiled and control.norm is not error_norm:
+        if backend.is_compiled and control.norm is not error_norm:
             raise CompilationError("compiled radau5 has its own norm: leave norm out.")
         self.mass = None if mass is None else Mass(mass, jacobian.rhs.y0)
         if control.controller is next_step_size:
@@ -76,7 +76,7 @@ class RadauStepper(Stepper):
         self._usual_start = 1e-5 * control.max_blind_step
         if self.mass and not control.first_step:  # f is no slope, to guess a step by
             control = replace(control, first_step=self._usual_start)
-        super().__init__(jacobian.rhs, RADAU5, step or control, jacobian, compiled)
+        super().__init__(jacobian.rhs, RADAU5, step or control, jacobian, backend)
         self.tolerances = control.rtol, control.atol
         self._is_implicit, self._has_begun = True, False
         self._counts = np.zeros(2, np.int64)  # compiled Jacobians, and factorizations
@@ -96,7 +96,7 @@ class RadauStepper(Stepper):
             self.mass.require_consistent(self.jacobian, t, y, *self.tolerances)
         self._has_begun = True
         # Compiled code cannot doubt a jac on the way, so it is judged at the start.
-        self._has_jac = self.compiled and self.jacobian.is_believed(t, moved)
+        self._has_jac = self.backend.is_compiled and self.jacobian.is_believed(t, moved)
         while True:
             if moved is not y:
                 yield StepBlock.straight([t, t], [y, y := moved])
@@ -129,15 +129,15 @@ class RadauStepper(Stepper):
         step: Any = radau_step
         form: Any = np.ndarray.copy
         f: Any = self.rhs
-        if self.compiled:
-            from timemarch.ode import radau_compiled
+        if self.backend.is_compiled:
+            from timemarch.ode import compiled_radau
 
             M = self.mass and self.mass.matrix
-            f, matrices, memory = radau_compiled.parts(
+            f, matrices, memory = compiled_radau.parts(
                 M, self.jacobian, self._has_jac, self._counts, atol
             )
-            step, form = radau_compiled.STEP, radau_compiled.Block
-            rules = rules and (radau_compiled.NORM, rules[1])
+            step, form = compiled_radau.STEP, compiled_radau.StaticArray
+            rules = rules and (compiled_radau.NORM, rules[1])
         else:
             matrices = _CountedMatrices(self.mass, self.jacobian, self._counts)
             memory = Memory(np.zeros((3, len(atol))))
@@ -148,4 +148,4 @@ class RadauStepper(Stepper):
             step = partial(step, most=50)
         loop = loops.march_adaptive if control else loops.march_fixed
         parts = f, step, self._signs, *rules
-        return backend.runnable(loop, *parts, compiled=self.compiled), form
+        return self.backend.loop(loop, *parts), form

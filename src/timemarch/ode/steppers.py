@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, StepBlock
+from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide, like_state, require_finite
 from timemarch.core.types import Array, Rhs
-from timemarch.marching import backend
-from timemarch.marching.backend import ACCEPTED, REJECTED
+from timemarch.marching.backend import ACCEPTED, PLAIN, REJECTED, Backend
 from timemarch.marching.drive import Integrator, StepsRemaining
 from timemarch.marching.grids import grid_times
 from timemarch.marching.segments import Segment
@@ -79,9 +78,9 @@ class Stepper(Integrator):
         method: FixedMethod | AdaptiveMethod,
         pace: float | StepControl,
         jacobian: Jacobian | None = None,
-        compiled: bool = False,
+        backend: Backend = PLAIN,
     ) -> None:
-        self.rhs, self.method, self.compiled = rhs, method, compiled
+        self.rhs, self.method, self.backend = rhs, method, backend
         self.jacobian = jacobian or Jacobian(None, rhs)
         self.control = pace if isinstance(pace, StepControl) else None
         self.step = None if isinstance(pace, StepControl) else pace
@@ -91,7 +90,7 @@ class Stepper(Integrator):
         self._signs: Any = loops.no_signs
         self._stages = method.stages if isinstance(method, AdaptiveMethod) else 2
         most = NUMBERS_PER_BLOCK // (self._stages * len(rhs.y0))
-        self._block = max(1, min(most, 4096 if compiled else PLAIN_STEPS_PER_BLOCK))
+        self._block = max(1, min(most, backend.steps_per_block))
         self._stats = np.zeros(3, np.int64)
 
     def end_blocks_by(self, signs: Any) -> bool:
@@ -154,11 +153,11 @@ class Stepper(Integrator):
                 step, jac = SPARSE_STEPS[step], self.jacobian
             step, adapter = partial(step, jac=jac), loops.without_slopes
         if isinstance(self.method, FixedMethod):
-            checked = step if self.compiled else partial(_checked_step, step)
+            checked = step if self.backend.is_compiled else partial(_checked_step, step)
             step = partial(adapter, step=checked)
-        rhs, control, compiled = self.rhs, self.control, self.compiled
-        step, norm, form = backend.without_arrays(
-            rhs.y0, step, self._stages, control and control.norm, compiled
+        rhs, control, compiled = self.rhs, self.control, self.backend.is_compiled
+        step, norm, form = self.backend.specialize(
+            step, control.norm if control else None, len(rhs.y0), self._stages
         )
         f: Any = rhs
         if not (rhs.remember or compiled):
@@ -167,7 +166,7 @@ class Stepper(Integrator):
         loop: Any = loops.march_adaptive if control else loops.march_fixed
         rules = (norm, control.controller) if control else ()
         parts = f, step, self._signs, *rules
-        return backend.runnable(loop, *parts, compiled=compiled), form
+        return self.backend.loop(loop, *parts), form
 
     def _new_log(self, times: Array, t: float, y: Array) -> loops.Log:
         count = len(times) - 1
@@ -187,7 +186,7 @@ class Stepper(Integrator):
             t, y, k = t.copy(), y.copy(), k.copy()
         # Compiled steps take less time than their polynomials, which may go unused.
         later = partial(_polynomials, self.method.dense, t, y, k)
-        polynomials = later if self.compiled else later()
+        polynomials = later if self.backend.is_compiled else later()
         yield StepBlock(t, y, polynomials, log.rejected[:rejected].copy())
         if good < logged:
             require_finite("the next state", log.y[good + 1], log.t[good], UNSTABLE)

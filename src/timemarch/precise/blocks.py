@@ -9,7 +9,7 @@ import numpy as np
 from timemarch.core import checks
 from timemarch.core.dense import NUMBERS_PER_BLOCK, PLAIN_STEPS_PER_BLOCK, StepBlock
 from timemarch.core.types import Array
-from timemarch.marching.backend import ACCEPTED, REJECTED, runnable
+from timemarch.marching.backend import ACCEPTED, REJECTED, choose_backend
 from timemarch.marching.drive import Integrator
 from timemarch.precise.loops import EXPANSIONS, Log
 from timemarch.precise.steps import itti_step
@@ -54,7 +54,8 @@ class SeriesIntegrator(Integrator):
         if not compiled:
             expand = partial(_expand_on_floats, expand)
             step = _itti_step_on_floats if step is itti_step else step
-        self.loop = runnable(loop, expand, step, rule, compiled=compiled)
+        self.backend = choose_backend(compiled)
+        self.loop = self.backend.loop(loop, expand, step, rule)
         self.terms, self.compiled, self.stats = terms, compiled, np.zeros(3, np.int64)
 
     def block(self, y: Array, room: int) -> int:

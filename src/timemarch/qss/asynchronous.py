@@ -11,7 +11,6 @@ import numpy as np
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
-from timemarch.marching.backend import runnable
 from timemarch.qss import agenda, event_loop
 from timemarch.qss import tables as tb
 from timemarch.qss.integrator import FIRST_LOOK, QuantizedIntegrator
@@ -48,7 +47,7 @@ class AsynchronousRun(QuantizedIntegrator):
             if not any(self.rule is ours for ours in METHODS.values()):
                 renew = partial(_with_numpy_numbers, renew)
         functions = self.evaluator.slopes(), renew
-        loop = runnable(event_loop.march, *functions, compiled=self.compiled)
+        loop = self.backend.loop(event_loop.march, *functions)
         return partial(loop, run)
 
     def _series(self, t: float) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
 from timemarch.core.rhs import require_finite
 from timemarch.core.types import Array
+from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import Integrator, StepsRemaining
 from timemarch.marching.segments import Segment
 from timemarch.qss.budget import Budget
@@ -41,6 +42,7 @@ class QuantizedIntegrator(Integrator):
     ) -> None:
         self.evaluator, self.quantum, self.budget = evaluator, quantum, budget
         self.sign, self.compiled = evaluator.sign, evaluator.compiled
+        self.backend = choose_backend(self.compiled)
         self.start, self.end = (self.sign * t for t in t_span)
         self.max_step = max_step or math.inf
         self.max_timed_step = max_step or (self.end - self.start) / LOOKS

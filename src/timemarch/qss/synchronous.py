@@ -9,7 +9,6 @@ import numpy as np
 
 from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
 from timemarch.core.rhs import require_finite
-from timemarch.marching.backend import runnable
 from timemarch.qss.integrator import FIRST_LOOK, QuantizedIntegrator
 from timemarch.qss.methods import SynchronousRule
 from timemarch.qss.multipoint import march_together
@@ -36,7 +35,7 @@ class SynchronousRun(QuantizedIntegrator):
     @cached_property
     def _loop(self) -> Any:
         functions = self.evaluator.whole(), self.rule.step
-        return runnable(march_together, *functions, compiled=self.compiled)
+        return self.backend.loop(march_together, *functions)
 
     def advance(self, stop: float, turns: int) -> Iterator[StepBlock]:
         size, taken = len(self.y), np.zeros(1, np.int64)

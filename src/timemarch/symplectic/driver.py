@@ -13,6 +13,7 @@ from timemarch.core import checks
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
+from timemarch.marching.backend import Backend, choose_backend
 from timemarch.marching.drive import drive
 from timemarch.mechanics.forms import hamiltonian_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
@@ -101,7 +102,9 @@ def solve_hamiltonian(
         )
     advance = checks.named_or_own("method", method, NAMED)
     size = checks.positive("step", step)
-    stepper = _HamiltonianStepper(system, start, advance, size, compiled)
+    stepper = _HamiltonianStepper(
+        system, start, advance, size, choose_backend(compiled)
+    )
     output = t_eval, dense, events, breakpoints, progress
     return drive(stepper, t_span, start, *output, max_steps=max_steps)
 
@@ -110,7 +113,12 @@ class _HamiltonianStepper(Stepper):
     """Tells the three kinds of step apart by their parameters."""
 
     def __init__(
-        self, system: HamiltonianSystem, y0: Array, step: Any, h: float, compiled: bool
+        self,
+        system: HamiltonianSystem,
+        y0: Array,
+        step: Any,
+        h: float,
+        backend: Backend,
     ) -> None:
         self.system, self._jacobians, self._force = system, np.zeros(1, np.int64), None
         parameters = inspect.signature(step).parameters
@@ -123,7 +131,7 @@ class _HamiltonianStepper(Stepper):
             # A step's closing kick and the next one's opening kick share an evaluation.
             self._force = RightHandSide(force, half, remember=True)
             gradients = [partial(velocity, 0.0), partial(self._force, 0.0)]
-            if compiled:
+            if backend.is_compiled:
                 pair = RightHandSide(velocity, half), self._force
                 gradients = [partial(_at_any_time, f=f) for f in pair]
             method = adapters.splitting_method(step, *gradients)
@@ -133,7 +141,7 @@ class _HamiltonianStepper(Stepper):
                 f"step(f, t, y, h) or step(f, t, y, h, jac), not {step!r:.60}"
             )
         rhs = RightHandSide(system.rhs(), y0, remember=isinstance(method, FixedMethod))
-        super().__init__(rhs, method, h, compiled=compiled)
+        super().__init__(rhs, method, h, backend=backend)
 
     def work(self) -> dict[str, int]:
         forces, njev = self._force.nfev if self._force else 0, int(self._jacobians[0])

@@ -1,6 +1,6 @@
 """Gives a user's compiled functions the guarantees that they have in plain Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,10 @@ from numba.extending import intrinsic, overload
 
 from timemarch.compiling import integers
 from timemarch.compiling.binding import FORMS, bind
-from timemarch.compiling.blocks import NUMPY, BlockType
 from timemarch.compiling.calls import Bound
 from timemarch.compiling.failures import explained
 from timemarch.compiling.functions import jit_inner
+from timemarch.compiling.static_arrays import NUMPY, StaticArrayType
 from timemarch.core.errors import CompilationError
 from timemarch.core.rhs import RightHandSide, UserFunction
 from timemarch.core.source import define
@@ -62,11 +62,11 @@ _RESULTS: dict[Any, Any] = {}
 
 def _right_hand_side(rhs: RightHandSide) -> Bound:
     """For arrays or tuples. It shares the count and the time window of `rhs`."""
-    f: Any = Bound(jit_inner(_evaluate), (_typed(rhs, "slope")[0], rhs.ledger), 0)
+    f: Any = Bound(jit_inner(_evaluate), (_typed(rhs, "slope")[0], rhs.rhs_state), 0)
     if not rhs.remember:
         return f
-    rhs.ledger[3], last = rhs.last_call()
-    return bind(partial(_unless_repeated, f=f, ledger=rhs.ledger, last=last))
+    rhs.rhs_state["t_last"], last = rhs.last_call()
+    return bind(partial(_unless_repeated, f=f, rhs_state=rhs.rhs_state, last=last))
 
 
 def _component(component: UserFunction) -> Bound:
@@ -84,16 +84,16 @@ def number(event: UserFunction) -> Bound:
     return g
 
 
-def matrix(jac: UserFunction, ledger: Array) -> Bound:
+def matrix(jac: UserFunction, rhs_state: Any) -> Bound:
     """A Jacobian, which sees only the times that f sees."""
-    return bind(partial(_confined, g=_typed(jac, "inner")[0], ledger=ledger))
+    return bind(partial(_confined, g=_typed(jac, "inner")[0], rhs_state=rhs_state))
 
 
-def _confined(t: float, y: Array, g: Any, ledger: Array) -> Any:
-    return g(min(max(t, ledger[1]), ledger[2]), y[:])
+def _confined(t: float, y: Array, g: Any, rhs_state: Any) -> Any:
+    return g(min(max(t, rhs_state.earliest), rhs_state.latest), y[:])
 
 
-def signs(events: list[UserFunction]) -> Any:
+def signs(events: Sequence[UserFunction]) -> Any:
     """One function of (t, y) whose value changes with the sign of any of `events`."""
     if not events:
         return None
@@ -109,19 +109,20 @@ def _signs(t: float, y: Array, g: Any, others: Any) -> float:
     return np.sign(g(t, _as_array(_spare(y), y))) + 3 * others(t, y)
 
 
-def _evaluate(t: float, y: Array, f: Rhs, ledger: Array) -> Array:
-    ledger[0] += 1
-    t = ledger[1] if t < ledger[1] else ledger[2] if t > ledger[2] else t
+def _evaluate(t: float, y: Array, f: Rhs, rhs_state: Any) -> Array:
+    rhs_state.calls += 1
+    earliest, latest = rhs_state.earliest, rhs_state.latest
+    t = earliest if t < earliest else latest if t > latest else t
     return _like(f(t, _as_array(_spare(y), y)), y)
 
 
-def _unless_repeated(t: float, y: Array, f: Rhs, ledger: Array, last: Array) -> Array:
-    repeated = t == ledger[3]
+def _unless_repeated(t: float, y: Array, f: Rhs, rhs_state: Any, last: Array) -> Array:
+    repeated = t == rhs_state.t_last
     for i in range(len(y)):
         repeated &= y[i] == last[0, i]
     if repeated:
         return _like(last[1], y)
-    slope, ledger[3] = f(t, y), t
+    slope, rhs_state.t_last = f(t, y), t
     for i in range(len(y)):
         last[0, i], last[1, i] = y[i], slope[i]
     return slope
@@ -169,9 +170,9 @@ def _compiled_like(value: Any, y: Any) -> Callable[..., Any]:
         f"if {size} != len(y):",
         "    raise ValueError('f returned a different number of values than y0 has')",
     ]
-    if isinstance(y, types.BaseTuple | BlockType):
+    if isinstance(y, types.BaseTuple | StaticArrayType):
         entries = "".join(f"1.0 * {entry.format(i)}, " for i in range(len(y)))
-        made = "block" if isinstance(y, BlockType) else ""
+        made = "block" if isinstance(y, StaticArrayType) else ""
         like = define("like(value, y)", [*body, f"return {made}(({entries}))"])
         like.__globals__["block"] = NUMPY.array
         return like

@@ -5,8 +5,7 @@ import pytest
 
 import timemarch as tm
 from timemarch.compiling import jit
-from timemarch.compiling.blocks import NUMPY, Block
-from timemarch.ode.sparse import rebuilt
+from timemarch.compiling.static_arrays import StaticArray, on_static_arrays
 
 
 def mixture(A, y, z, out):
@@ -24,9 +23,7 @@ def test_blocks_compute_what_arrays_do(size):
     random = np.random.default_rng(size)
     arrays = random.normal(size=(3, 3)), *random.normal(size=(2, size))
     found, expected = np.empty((2, 5, size))
-    on_blocks = rebuilt([mixture], np=NUMPY)[mixture]
-    on_blocks.as_written = True
-    jit(on_blocks)(*map(Block, arrays), found)
+    jit(on_static_arrays([mixture])[mixture])(*map(StaticArray, arrays), found)
     mixture(*arrays, expected)
     np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-14)
 
