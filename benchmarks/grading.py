@@ -21,8 +21,8 @@ import nbformat
 import psutil
 
 from benchmarks.timing import table
-from timemarch_grader.master import MARKER, Master, read_master
-from timemarch_grader.sandbox import PACKAGE
+from timemarch_grader.intake.master import MARKER, Master, read_master
+from timemarch_grader.running.sandbox import PACKAGE
 from tools.practice import MASTERS
 
 KINDS = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 
-from timemarch_grader.master import read_master
+from timemarch_grader.intake.master import read_master
 from tools.sync import BOOK
 
 MASTERS = BOOK.parent / "assignments"

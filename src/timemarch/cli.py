@@ -1,204 +1,31 @@
-"""The `timemarch` command."""
+"""The `timemarch` command. Each sibling package defines its own subcommands."""
 
 import argparse
 import io
-import signal
 import sys
-from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING
 
+import timemarch_book.commands
+import timemarch_grader.commands
 from timemarch import __version__
-from timemarch_book.course import lay_out
-from timemarch_book.syllabus import CHAPTERS, chapters_in, gaps
-from timemarch_grader import ClassroomError
-
-if TYPE_CHECKING:
-    from timemarch_grader.roster import Roster
-
-
-def _chapters(text: str) -> list[int]:
-    try:
-        return chapters_in(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _init(options: argparse.Namespace) -> None:
-    written, kept = lay_out(options.folder, options.chapters)
-    for path in kept:
-        print(f"Kept your version of {path}.")
-    for chapter, missing in gaps(options.chapters or ()).items():
-        names = ", ".join(f"{n} ({CHAPTERS[n][0]})" for n in missing)
-        print(f"Chapter {chapter} builds on what you have left out: {names}.")
-    welcome = options.folder / "book" / "welcome.ipynb"
-    print(f'Wrote {len(written)} files. Open them with: jupyter lab "{welcome}"')
-
-
-def _roster(options: argparse.Namespace) -> "Roster":
-    from timemarch_grader.roster import open_roster
-
-    return open_roster(
-        options.roster, options.id_column, options.name_column, options.encoding
-    )
-
-
-def _release(options: argparse.Namespace) -> None:
-    from timemarch_grader.master import read_master
-    from timemarch_grader.release import release, release_as_zip, release_shared
-
-    master, roster = read_master(options.master), _roster(options)
-    print(*roster.account, sep="\n")
-    if options.shared:
-        path, example = release_shared(master, options.out), roster.students[0].id
-        print(f"Wrote {path}. Tell the class which id to type in, such as {example}.")
-        return
-    paths = release(master, roster.students, options.out)
-    print(f"Wrote {len(paths)} notebooks into {options.out}.")
-    if archive := release_as_zip(master, roster.students, options.out):
-        print(f"Upload {archive} as feedback files, and each student gets their own.")
-
-
-def _grade(options: argparse.Namespace) -> None:
-    from timemarch_grader.batch import grade
-    from timemarch_grader.supervisor import Limits
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
-    results = grade(
-        options.master,
-        options.submissions,
-        _roster(options),
-        options.out,
-        Limits(options.seconds, options.megabytes),
-        options.jobs,
-        due=options.due,
-        marks_column=options.marks_column,
-    )
-    counts = Counter(marks.status.partition(":")[0] for marks in results.values())
-    summary = ", ".join(f"{count} {status}" for status, count in counts.most_common())
-    print(f"{len(results)} students: {summary}. See {options.out / 'grades.xlsx'}.")
-
-
-def _deadline(text: str) -> datetime:
-    """The last moment of a day, or of a minute."""
-    minute = text.replace("T", " ") if ":" in text else f"{text} 23:59"
-    try:
-        return datetime.strptime(minute, "%Y-%m-%d %H:%M").replace(second=59)
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f'must be like "2026-10-05 17:00", not {text!r}'
-        ) from None
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(
-            f"must be a positive whole number, not {text!r}"
-        )
-    return int(text)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("timemarch", description="Marching Through Time.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    init = commands.add_parser(
-        "init", help="copy the chapters into a folder of your own"
-    )
-    init.add_argument("folder", type=Path, metavar="DIR")
-    init.add_argument(
-        "--chapters",
-        metavar="LIST",
-        type=_chapters,
-        help="take only these, such as 1-6,13,18",
-    )
-    init.set_defaults(run=_init)
-
-    release = commands.add_parser(
-        "release", help="write a personal notebook for each student"
-    )
-    grade = commands.add_parser("grade", help="mark a folder or a zip of submissions")
-    for command, run in ((release, _release), (grade, _grade)):
-        command.add_argument(
-            "master", type=Path, metavar="MASTER", help="the master notebook"
-        )
-        command.add_argument(
-            "--roster",
-            type=Path,
-            required=True,
-            help="a platform's export, or CSV or Excel with id and name columns",
-        )
-        command.add_argument(
-            "--out", type=Path, required=True, metavar="DIR", help="where to write"
-        )
-        command.add_argument(
-            "--id-column", metavar="HEADING", help="the roster's column of ids"
-        )
-        command.add_argument(
-            "--name-column",
-            action="append",
-            default=[],
-            metavar="HEADING",
-            help="its column of names; twice for a name in two columns",
-        )
-        command.add_argument("--encoding", help="its encoding, such as cp1252")
-        command.set_defaults(run=run)
-    release.add_argument(
-        "--shared",
-        action="store_true",
-        help="write one notebook, into which each student types their id",
-    )
-    grade.add_argument(
-        "submissions", type=Path, metavar="SUBMISSIONS", help="a folder or a zip"
-    )
-    grade.add_argument(
-        "--seconds",
-        type=_positive,
-        default=20,
-        help="processor time for each cell (20)",
-    )
-    grade.add_argument(
-        "--megabytes",
-        type=_positive,
-        default=2000,
-        help="memory for each submission (2000)",
-    )
-    grade.add_argument(
-        "--jobs", type=_positive, help="submissions at a time (one for each core)"
-    )
-    grade.add_argument(
-        "--due", type=_deadline, metavar="DATE", help='such as "2026-10-05 17:00"'
-    )
-    grade.add_argument(
-        "--marks-column",
-        metavar="WORDS",
-        help="from the heading of the roster's column for these marks",
-    )
-    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names in any script
-    options = _parser().parse_args(arguments)
+    parser = argparse.ArgumentParser("timemarch", description="Marching Through Time.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    timemarch_book.commands.add_commands(commands)
+    timemarch_grader.commands.add_commands(commands)
+    options = parser.parse_args(arguments)
     try:
         options.run(options)
-    except (ClassroomError, OSError) as error:
+    except (timemarch_grader.ClassroomError, OSError) as error:
         print(f"timemarch: {error}", file=sys.stderr)
-        return 1
-    except ModuleNotFoundError as error:
-        hint = 'In the course\'s folder run: pip install -e ".[classroom]"'
-        print(f"timemarch: this command needs {error.name}. {hint}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted. The same command carries on from here.", file=sys.stderr)
         return 130
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

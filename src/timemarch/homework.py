@@ -15,7 +15,11 @@ import numpy as np
 
 READY_MADE = ("timemarch", "scipy.integrate")
 # During grading, a `print` or a plot ends up in the classroom's modules.
-_ONLOOKERS = (__name__, "timemarch_grader.screen", "timemarch_grader.backend")
+_ONLOOKERS = (
+    __name__,
+    "timemarch_grader.running.screen",
+    "timemarch_grader.running.backend",
+)
 LISTED = 12  # a report sums up more values than this
 
 

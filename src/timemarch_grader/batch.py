@@ -1,4 +1,4 @@
-"""`timemarch grade`: from a pile of files to one row for each student."""
+"""`timemarch grade`: from a download to one row for each student."""
 
 import hashlib
 from collections.abc import Callable
@@ -11,23 +11,24 @@ import loky
 from tqdm import tqdm
 
 from timemarch import __version__
-from timemarch_grader import ClassroomError, exports
-from timemarch_grader.attempts import Attempt, choose
-from timemarch_grader.bundles import write_feedback_zip
-from timemarch_grader.difficulty import tallies_of_questions, tallies_of_tests
-from timemarch_grader.folder import Folder
-from timemarch_grader.handmarks import WORKBOOK, read_hand_marks
-from timemarch_grader.likeness import likeness_notes
-from timemarch_grader.marking import Marker, Marks
-from timemarch_grader.master import Master, read_master
-from timemarch_grader.piles import sort_into_piles
-from timemarch_grader.reports import SPREADSHEETS, write_reports
-from timemarch_grader.results import Result
-from timemarch_grader.roster import Roster, Student, open_roster
-from timemarch_grader.sandbox import find_sandbox, obstacle
-from timemarch_grader.submission import Submission
-from timemarch_grader.supervisor import Limits
-from timemarch_grader.uploads import list_uploads
+from timemarch_grader import ClassroomError
+from timemarch_grader.intake.attempts import Attempt, choose
+from timemarch_grader.intake.master import Master, read_master
+from timemarch_grader.intake.matching import match_submissions
+from timemarch_grader.intake.roster import Roster, Student, open_roster
+from timemarch_grader.intake.similarity import similarity_notes
+from timemarch_grader.intake.submission import Submission
+from timemarch_grader.intake.uploads import list_uploads
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.handmarks import WORKBOOK, read_hand_marks
+from timemarch_grader.marks.marking import Marker, Marks
+from timemarch_grader.marks.results import Result
+from timemarch_grader.reports import exports
+from timemarch_grader.reports.bundles import write_feedback_zip
+from timemarch_grader.reports.difficulty import scores_of_questions, scores_of_tests
+from timemarch_grader.reports.spreadsheets import SPREADSHEETS, write_reports
+from timemarch_grader.running.sandbox import find_sandbox, obstacle
+from timemarch_grader.running.supervisor import Limits
 
 RULES = 2  # raise it when the same work would get other marks, so that all is regraded
 NO_SANDBOX = (
@@ -69,23 +70,26 @@ def grade(
         folder.require_closed(name)
     read_hand_marks(folder, master, [student.id for student in students])
 
-    piles, strays = sort_into_piles(uploads, master, students)
-    attempts = {student: choose(piles[student], student, due) for student in students}
+    submissions_by_student, unmatched = match_submissions(uploads, master, students)
+    attempts = {
+        student: choose(submissions_by_student[student], student, due)
+        for student in students
+    }
     secrets = (master_path, submissions, roster.path, out)
     if (sandbox := find_sandbox(secrets)) is None:
         say(f"{NO_SANDBOX} The cause: {obstacle(secrets)}.")
     batch = _Batch(Marker(master, limits, sandbox), folder, attempts)
     marks = batch.mark_all(jobs or loky.cpu_count())  # which heeds a container's limit
 
-    results = write_reports(folder, master, marks, strays, batch.work_of)
+    results = write_reports(folder, master, marks, unmatched, batch.work_of)
     exports.write_import_file(folder, master, roster, target, results)
-    write_feedback_zip(folder, piles)
-    for path, reason in strays:
+    write_feedback_zip(folder, submissions_by_student)
+    for path, reason in unmatched:
         say(f"Unmatched: {path!r}: {reason}.")
-    undated = [a for a in attempts.values() if a.entry and not a.entry.file.clue.date]
+    undated = [a for a in attempts.values() if a.entry and not a.entry.file.match.date]
     if due and undated:
         say(f"--due says nothing about {len(undated)} files whose paths have no date.")
-    for sentence in _outlook(master, results, out):
+    for sentence in _closing_remarks(master, results, out):
         say(sentence)
     return {result.student: result.marks for result in results}
 
@@ -115,10 +119,12 @@ class _Batch:
                 self._marker.cancel.set()
                 pool.shutdown(cancel_futures=True)
         files = {s.id: a.entry.file for s, a in self._attempts.items() if a.entry}
-        alike = likeness_notes({i: (f.upload.path, f.prints) for i, f in files.items()})
+        similar = similarity_notes(
+            {i: (f.upload.path, f.fingerprints) for i, f in files.items()}
+        )
         marks = {student: future.result() for student, future in futures.items()}
         for student in students:
-            marks[student].notes += alike.get(student.id, [])
+            marks[student].notes += similar.get(student.id, [])
         return marks
 
     def work_of(self, student: Student) -> Submission | None:
@@ -160,14 +166,14 @@ def _require_full_marks(master: Master, marks: Marks) -> None:
         )
 
 
-def _outlook(master: Master, results: list[Result], out: Path) -> list[str]:
+def _closing_remarks(master: Master, results: list[Result], out: Path) -> list[str]:
     """What was hard, and what is left to do."""
     sentences = []
-    for kind, tallies in (
-        ("question", tallies_of_questions(results)),
-        ("test", tallies_of_tests(master, results)),
+    for kind, scores in (
+        ("question", scores_of_questions(results)),
+        ("test", scores_of_tests(master, results)),
     ):
-        if tallies and (worst := tallies[0]).mean < worst.most:
+        if scores and (worst := scores[0]).mean < worst.most:
             sentences.append(
                 f"The hardest {kind} was {worst.name}: {worst.full} of "
                 f"{len(worst.points)} got full marks."

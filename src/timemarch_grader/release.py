@@ -8,9 +8,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.bundles import start_from_roster
-from timemarch_grader.master import Master
-from timemarch_grader.roster import Student
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.reports.bundles import start_from_roster
 
 NO_ID = "type your id here"
 _INSTRUCTION = (

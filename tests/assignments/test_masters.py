@@ -9,10 +9,10 @@ import pytest
 from tests.assignments.right_answers import AS_LISTS, OTHER_WAYS
 from tests.assignments.wrong_answers import HANDED_OVER, MISTAKES
 from tests.grader.samples import saved
-from timemarch_grader.marking import Marker
-from timemarch_grader.master import read_master
-from timemarch_grader.submission import read_submission
-from timemarch_grader.supervisor import Limits
+from timemarch_grader.intake.master import read_master
+from timemarch_grader.intake.submission import read_submission
+from timemarch_grader.marks.marking import Marker
+from timemarch_grader.running.supervisor import Limits
 from tools.practice import MASTERS, practice_text
 from tools.sync import BOOK
 

@@ -1,12 +1,12 @@
 """The lecturer's page of written answers, opened from the disk with no network."""
 
 from tests.grader.samples import answered, saved, write_master
-from timemarch_grader.folder import Folder
-from timemarch_grader.marking import Marks
-from timemarch_grader.master import read_master
-from timemarch_grader.reports import write_reports
-from timemarch_grader.roster import Student
-from timemarch_grader.submission import read_submission
+from timemarch_grader.intake.master import read_master
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.submission import read_submission
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.marking import Marks
+from timemarch_grader.reports.spreadsheets import write_reports
 
 ANSWERS = {
     "a": r"$\def\frac#1#2{}$ $\href{javascript:x()}{y}$ $\mmlToken{mi}[href='a']{y}$ "

@@ -10,8 +10,8 @@ from tests.grader.samples import (
 )
 from timemarch.cli import main
 from timemarch_grader import batch
-from timemarch_grader.master import read_master
-from timemarch_grader.sandbox import find_sandbox
+from timemarch_grader.intake.master import read_master
+from timemarch_grader.running.sandbox import find_sandbox
 
 
 @pytest.fixture(scope="session")

@@ -18,10 +18,10 @@ from tests.grader.samples import (
     points,
     saved,
 )
-from timemarch_grader import supervisor
-from timemarch_grader.marking import Marker, Marks
-from timemarch_grader.master import read_master
-from timemarch_grader.submission import read_submission
+from timemarch_grader.intake.master import read_master
+from timemarch_grader.intake.submission import read_submission
+from timemarch_grader.marks.marking import Marker, Marks
+from timemarch_grader.running import supervisor
 
 pytestmark = pytest.mark.usefixtures("one_trial")
 ALL = {"q1": 3, "q2": 4}

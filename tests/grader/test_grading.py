@@ -28,9 +28,10 @@ from tests.grader.samples import (
 )
 from timemarch.cli import main
 from timemarch.homework import personal_number
-from timemarch_grader import batch, uploads
-from timemarch_grader.marking import Marker
-from timemarch_grader.sandbox import obstacle
+from timemarch_grader import batch
+from timemarch_grader.intake import uploads
+from timemarch_grader.marks.marking import Marker
+from timemarch_grader.running.sandbox import obstacle
 
 
 def test_kinds_of_number_and_ways_of_saving_get_the_same_mark(master, grade):

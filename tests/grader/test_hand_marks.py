@@ -10,10 +10,10 @@ import pytest
 from tests.grader.samples import answered, enter, one_each, read_grades
 from timemarch.cli import main
 from timemarch_grader import ClassroomError
-from timemarch_grader.folder import Folder
-from timemarch_grader.marking import Marks
-from timemarch_grader.reports import write_reports
-from timemarch_grader.roster import Student
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.marking import Marks
+from timemarch_grader.reports.spreadsheets import write_reports
 
 pytestmark = pytest.mark.usefixtures("one_trial")
 
@@ -197,7 +197,7 @@ def test_a_folder_of_format_1_opens_with_the_lecturers_marks(tmp_path, monkeypat
         ]
         assert rows["c3"]["status"] == "check: q3 has changed since it was marked"
         assert enter(tmp_path / "marks", "q3", "c3")["mark"] == 3
-    ledger = tmp_path / "marks" / ".timemarch" / "hand-marks.json"
-    assert json.loads(ledger.read_text())["format"] == 2
-    ledger.write_text('{"format": 3}')
+    hand_marks = tmp_path / "marks" / ".timemarch" / "hand-marks.json"
+    assert json.loads(hand_marks.read_text())["format"] == 2
+    hand_marks.write_text('{"format": 3}')
     assert main(command) == 1

@@ -1,7 +1,7 @@
 import pytest
 
-from timemarch_grader.owners import Owners
-from timemarch_grader.roster import Student
+from timemarch_grader.intake.owners import Owners
+from timemarch_grader.intake.roster import Student
 
 NAMES = {
     "1": "Zoë Müller",

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from tests.grader.samples import answered, enter, one_each, saved
-from timemarch_grader.master import read_master
-from timemarch_grader.rendering import Renderer
-from timemarch_grader.submission import read_submission
+from timemarch_grader.intake.master import read_master
+from timemarch_grader.intake.submission import read_submission
+from timemarch_grader.reports.rendering import Renderer
 from tools.practice import MASTERS
 
 pytestmark = pytest.mark.usefixtures("one_trial")

@@ -14,13 +14,14 @@ import pytest
 
 from tests.grader.samples import RIGHT, ROSTERS, cell_named, enter, saved
 from timemarch.cli import main
-from timemarch_grader import ClassroomError, exports
-from timemarch_grader.cells import version
-from timemarch_grader.folder import Folder
-from timemarch_grader.handmarks import HandMark, Key
-from timemarch_grader.marking import Marks
-from timemarch_grader.results import result_of
-from timemarch_grader.roster import open_roster
+from timemarch_grader import ClassroomError
+from timemarch_grader.intake.cells import version
+from timemarch_grader.intake.roster import open_roster
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.handmarks import HandMark, Key
+from timemarch_grader.marks.marking import Marks
+from timemarch_grader.marks.results import result_of
+from timemarch_grader.reports import exports
 
 pytestmark = pytest.mark.usefixtures("one_trial")
 
@@ -129,11 +130,11 @@ def test_a_term_on_canvas(master_path, grade, tmp_path, out, capsys):
 def export_marks(master, path, out, chosen=None):
     """The first student has 9.5, and the second is not marked yet."""
     roster = open_roster(path)
-    ledger = {
+    hand_marks = {
         Key("written", "q3", roster.students[0].id): HandMark(2.5, "", version(""))
     }
     results = [
-        result_of(student, Marks(master.points), master, ledger)
+        result_of(student, Marks(master.points), master, hand_marks)
         for student in roster.students
     ]
     target = exports.find_target(roster, chosen)

@@ -3,7 +3,7 @@ import pytest
 
 from tests.grader.samples import SECRET, write_roster
 from timemarch.cli import main
-from timemarch_grader.submission import read_submission
+from timemarch_grader.intake.submission import read_submission
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.grader.samples import ROSTERS
 from timemarch_grader import ClassroomError
-from timemarch_grader.roster import Student, open_roster, read_roster
+from timemarch_grader.intake.roster import Student, open_roster, read_roster
 
 CLASS = [
     Student("007", "Zoë Müller"),

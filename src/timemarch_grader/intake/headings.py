@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from timemarch_grader import platforms
-from timemarch_grader.platforms import Layout
-from timemarch_grader.tables import folded
+from timemarch_grader.intake import platforms
+from timemarch_grader.intake.platforms import Layout
+from timemarch_grader.intake.tables import folded
 
 _PARTICIPANT = re.compile(r"[^\W\d]\D*\d+")
 _MAXIMUM = re.compile(r"\d+[.,]\d+")

@@ -1,4 +1,4 @@
-"""Sorts the files of a download into a pile for each student."""
+"""Matches the files of a download with the students."""
 
 import re
 from collections import defaultdict
@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.likeness import Prints, prints_of
-from timemarch_grader.master import Master
-from timemarch_grader.owners import Clue, Owners
-from timemarch_grader.platforms import PLATFORMS
-from timemarch_grader.roster import Student
-from timemarch_grader.submission import read_submission
-from timemarch_grader.tables import Rows, folded
-from timemarch_grader.uploads import Upload
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.owners import Owners, PathMatch
+from timemarch_grader.intake.platforms import PLATFORMS
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.similarity import Fingerprints, fingerprints_of
+from timemarch_grader.intake.submission import read_submission
+from timemarch_grader.intake.tables import Rows, folded
+from timemarch_grader.intake.uploads import Upload
 
 
 class Claim(IntEnum):
-    """Why a notebook is in a pile. Anyone can type a classmate's id, so a weaker
+    """Why a notebook is in a handed_in. Anyone can type a classmate's id, so a weaker
     claim displaces no stronger one."""
 
     ID_INSIDE = 1
@@ -35,27 +35,27 @@ class File:
     """
 
     upload: Upload
-    clue: Clue
+    match: PathMatch
     problem: str = ""
     released_to: str = ""
     content: int = 0
-    prints: Prints = field(default_factory=dict)
+    fingerprints: Fingerprints = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         """As the student called it."""
-        return self.clue.file.rpartition("/")[2]
+        return self.match.file.rpartition("/")[2]
 
     @property
     def place(self) -> str:
         """What files that came together share: a folder, or a platform's prefix."""
-        start = re.sub(r"\d+_$", "", self.clue.start)  # Canvas numbers each file
+        start = re.sub(r"\d+_$", "", self.match.start)  # Canvas numbers each file
         return start or self.upload.path.rpartition("/")[0]
 
 
 @dataclass
 class Entry:
-    """A notebook in one student's pile.
+    """A notebook in one student's handed_in.
 
     Attributes:
         numbers_of: The id whose personal numbers it is marked with.
@@ -69,7 +69,7 @@ class Entry:
 
 
 @dataclass
-class Pile:
+class StudentFiles:
     """One student's files.
 
     Attributes:
@@ -82,31 +82,35 @@ class Pile:
     elsewhere: list[str] = field(default_factory=list)
 
 
-def sort_into_piles(
+def match_submissions(
     uploads: list[Upload], master: Master, students: list[Student]
-) -> tuple[dict[Student, Pile], Rows]:
-    """The piles, and the paths that are refused or match no one, with the reason."""
-    sorter = _Sorter(Owners(students, master.name), {s: Pile() for s in students})
+) -> tuple[dict[Student, StudentFiles], Rows]:
+    """Each student's files, and the refused or unmatched paths with the reason."""
+    matcher = _Matcher(
+        Owners(students, master.name), {s: StudentFiles() for s in students}
+    )
     files = [
-        _examined(upload, sorter.owners.clue(upload.path), master)
+        _examined(upload, matcher.owners.match(upload.path), master)
         for upload in uploads
-        if not any(re.fullmatch(p.clutter, upload.path) for p in PLATFORMS)
+        if not any(re.fullmatch(p.extra_files, upload.path) for p in PLATFORMS)
     ]
     for file in (file for file in files if not file.problem):
-        sorter.place_notebook(file)
+        matcher.place_notebook(file)
     for file in (file for file in files if file.problem):
-        sorter.place_other(file)
-    return sorter.piles, sorted(sorter.strays)
+        matcher.place_other(file)
+    return matcher.submissions_by_student, sorted(matcher.unmatched)
 
 
-def _examined(upload: Upload, clue: Clue, master: Master) -> File:
+def _examined(upload: Upload, match: PathMatch, master: Master) -> File:
     try:
         work = read_submission(upload.read(), master)
     except ClassroomError as error:
-        return File(upload, clue, str(error))
+        return File(upload, match, str(error))
     versions = [work.version_of(cell.name) for cell in master.by_hand]
     content = hash(repr((work.answers, work.own_cells, versions)))
-    return File(upload, clue, "", work.released_to, content, prints_of(work, master))
+    return File(
+        upload, match, "", work.released_to, content, fingerprints_of(work, master)
+    )
 
 
 def _ids(students: set[Student], between: str) -> str:
@@ -114,75 +118,77 @@ def _ids(students: set[Student], between: str) -> str:
 
 
 @dataclass
-class _Sorter:
+class _Matcher:
     owners: Owners
-    piles: dict[Student, Pile]
-    strays: Rows = field(default_factory=list)
+    submissions_by_student: dict[Student, StudentFiles]
+    unmatched: Rows = field(default_factory=list)
     places: dict[str, set[Student]] = field(default_factory=lambda: defaultdict(set))
 
     def place_notebook(self, file: File) -> None:
-        clue, path = file.clue, file.upload.path
-        by_path, inside = clue.candidates, self.owners.with_id(file.released_to)
-        if clue.group:
+        match, path = file.match, file.upload.path
+        by_path, inside = match.candidates, self.owners.with_id(file.released_to)
+        if match.group:
             self._share(file, by_path if len(by_path) == 1 else inside)
         elif by_path & inside:
             entry = self._give(file, *inside, claim=Claim.PATH)
             if len({folded(student.name) for student in by_path}) > 1:
-                rivals = _ids(by_path - inside, " or ")
-                entry.doubts.append(f"{path} could also be from {rivals}")
-            if clue.is_stranger:  # Moodle numbers the students anew in each assignment
+                competing = _ids(by_path - inside, " or ")
+                entry.doubts.append(f"{path} could also be from {competing}")
+            if (
+                match.has_unknown_key
+            ):  # Moodle numbers the students anew in each assignment
                 entry.doubts.append(
                     f"the roster lacks the number in {path}; is it another "
                     "assignment's export?"
                 )
-        elif len(by_path) == 1 and not (clue.is_weak and inside):
+        elif len(by_path) == 1 and not (match.is_weak and inside):
             entry = self._give(file, *by_path, claim=Claim.PATH)
-            if clue.is_weak:
+            if match.is_weak:
                 entry.doubts.append(f"{path} is only a loose match")
             for student in inside:
-                self.piles[student].elsewhere.append(
+                self.submissions_by_student[student].elsewhere.append(
                     f"the notebook of {_ids(by_path, '')} carries this student's id"
                 )
-        elif inside and (clue.is_weak or not by_path):
+        elif inside and (match.is_weak or not by_path):
             entry = self._give(file, *inside, claim=Claim.ID_INSIDE)
             entry.doubts.append(f"{path} was matched only by the id inside it")
             hint = f"suggests {_ids(by_path, ' or ')}" if by_path else "matches no one"
             reason = f"its path {hint}; it carries the id {_ids(inside, '')}"
-            self.strays.append([path, reason])
+            self.unmatched.append([path, reason])
         else:
             self._leave(file, by_path | inside)
 
     def place_other(self, file: File) -> None:
-        clue, beside = file.clue, self.places.get(file.place, set())
-        is_sure = len(clue.candidates) == 1 and not clue.is_weak
-        if clue.group or is_sure:
-            owners = clue.candidates | clue.group
+        match, beside = file.match, self.places.get(file.place, set())
+        is_sure = len(match.candidates) == 1 and not match.is_weak
+        if match.group or is_sure:
+            owners = match.candidates | match.group
             owners |= {s for s in beside if self._is_only_partner_of(s, owners)}
         elif len(beside) == 1:
             owners = beside
         else:
-            self._leave(file, clue.candidates)
+            self._leave(file, match.candidates)
             return
         if file.upload.refusal:
-            self.strays.append([file.upload.path, file.upload.refusal])
+            self.unmatched.append([file.upload.path, file.upload.refusal])
         for student in owners:
-            self.piles[student].others.append(file)
+            self.submissions_by_student[student].others.append(file)
 
     def _give(self, file: File, student: Student, *, claim: Claim) -> Entry:
         entry = Entry(file, claim, student.id)
         # A pair works in one handout, and a handout may be made out to a login.
-        entitled = {student} | file.clue.group
+        entitled = {student} | file.match.group
         if entitled & self.owners.with_id(file.released_to):
             entry.numbers_of = file.released_to
         elif file.released_to:
             entry.doubts.append(f"the notebook was released to {file.released_to:.40}")
-        self.piles[student].entries.append(entry)
+        self.submissions_by_student[student].entries.append(entry)
         if file.place:
             self.places[file.place].add(student)
         return entry
 
     def _share(self, file: File, senders: set[Student]) -> None:
-        group = file.clue.group
+        group = file.match.group
         for student in group:
             claim = Claim.PATH if student in senders else Claim.PARTNER
             entry = self._give(file, student, claim=claim)
@@ -191,14 +197,16 @@ class _Sorter:
 
     def _is_only_partner_of(self, student: Student, senders: set[Student]) -> bool:
         return all(
-            entry.claim == Claim.PARTNER and senders <= entry.file.clue.group
-            for entry in self.piles[student].entries
+            entry.claim == Claim.PARTNER and senders <= entry.file.match.group
+            for entry in self.submissions_by_student[student].entries
         )
 
     def _leave(self, file: File, candidates: set[Student]) -> None:
         reason = "it matches no one on the roster"
         if candidates:
             reason = f"it could be from {_ids(candidates, ' or ')}"
-        self.strays.append([file.upload.path, file.upload.refusal or reason])
+        self.unmatched.append([file.upload.path, file.upload.refusal or reason])
         for student in candidates:
-            self.piles[student].elsewhere.append(f"{file.name}: its owner is unclear")
+            self.submissions_by_student[student].elsewhere.append(
+                f"{file.name}: its owner is unclear"
+            )

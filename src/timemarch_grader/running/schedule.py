@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from timemarch_grader.master import Cell, Master, with_id
-from timemarch_grader.submission import Submission, own_cell_name
+from timemarch_grader.intake.master import Cell, Master, with_id
+from timemarch_grader.intake.submission import Submission, own_cell_name
 
 
 def schedule(master: Master, work: Submission, student_id: str) -> list[Cell]:

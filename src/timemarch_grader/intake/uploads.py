@@ -11,12 +11,12 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.tables import words
+from timemarch_grader.intake.tables import words
 
 LARGEST_FILE = 50_000_000
 LARGEST_ARCHIVE = 2_000_000_000  # bytes when unpacked
 MOST_ENTRIES = 20_000
-_CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+_SYSTEM_FILES = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 # A zip may leave the encoding of its names unsaid: macOS's, then those of Windows.
 _NAME_ENCODINGS = ("utf-8", "cp850", "gbk", "cp852", "cp866", "cp932", "cp949", "big5")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError)
@@ -62,8 +62,8 @@ def list_uploads(source: Path, names: Collection[str] = ()) -> list[Upload]:
     )
 
 
-def _is_clutter(part: str) -> bool:
-    return part in _CLUTTER or (part.startswith(".") and part not in (".", ".."))
+def _is_system_file(part: str) -> bool:
+    return part in _SYSTEM_FILES or (part.startswith(".") and part not in (".", ".."))
 
 
 def _sized(path: str, size: int, opener: Callable[[], bytes]) -> Upload:
@@ -73,8 +73,8 @@ def _sized(path: str, size: int, opener: Callable[[], bytes]) -> Upload:
 
 def _in_folder(root: Path) -> Iterator[Upload]:
     for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not _is_clutter(name)]
-        for file in (Path(folder, name) for name in names if not _is_clutter(name)):
+        subfolders[:] = [name for name in subfolders if not _is_system_file(name)]
+        for file in (Path(folder, name) for name in names if not _is_system_file(name)):
             path = file.relative_to(root).as_posix()
             if file.is_symlink() or not file.is_file():
                 yield Upload(path, refusal="it is a link, not a file")
@@ -98,7 +98,7 @@ def _in_archive(
             uploads.append(
                 Upload(prefix + name, refusal="its path leads outside the archive")
             )
-        elif not name.endswith("/") and not any(map(_is_clutter, parts)):
+        elif not name.endswith("/") and not any(map(_is_system_file, parts)):
             uploads.append(
                 _sized(prefix + name, entry.file_size, partial(_entry, archive, entry))
             )

@@ -1,14 +1,14 @@
-"""Chooses from a student's pile the attempt that counts."""
+"""Chooses from a student's files the attempt that counts."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.master import Master
-from timemarch_grader.piles import Claim, Entry, File, Pile
-from timemarch_grader.roster import Student
-from timemarch_grader.submission import Submission, read_submission
-from timemarch_grader.uploads import LARGEST_FILE
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.matching import Claim, Entry, File, StudentFiles
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.submission import Submission, read_submission
+from timemarch_grader.intake.uploads import LARGEST_FILE
 
 MOST_LISTED = 10
 
@@ -29,7 +29,7 @@ class Attempt:
             return None
         notebook, room = self.entry.file, LARGEST_FILE
         work = read_submission(notebook.upload.read(), master)
-        folder = notebook.clue.file.removesuffix(notebook.name)
+        folder = notebook.match.file.removesuffix(notebook.name)
         for file in self.beside:
             try:
                 content = file.upload.read()
@@ -40,7 +40,7 @@ class Attempt:
                 if room < 0:
                     break
             else:
-                path = file.clue.file
+                path = file.match.file
                 is_below = path.startswith(folder)
                 work.files[path.removeprefix(folder) if is_below else file.name] = (
                     content
@@ -48,49 +48,49 @@ class Attempt:
         return work
 
 
-def choose(pile: Pile, student: Student, due: datetime | None) -> Attempt:
+def choose(handed_in: StudentFiles, student: Student, due: datetime | None) -> Attempt:
     """The latest dated notebook among those with the strongest claim."""
-    if not pile.entries:
-        reasons = "; ".join(f"{file.name}: {file.problem}" for file in pile.others)
-        if reasons or pile.elsewhere:
+    if not handed_in.entries:
+        reasons = "; ".join(f"{file.name}: {file.problem}" for file in handed_in.others)
+        if reasons or handed_in.elsewhere:
             ungraded = f"not graded: {reasons or 'no file is clearly this student’s'}"
-            return Attempt(ungraded=ungraded, doubts=list(pile.elsewhere))
+            return Attempt(ungraded=ungraded, doubts=list(handed_in.elsewhere))
         return Attempt(ungraded="missing: no submission")
-    claim = max(entry.claim for entry in pile.entries)
-    rivals = [entry for entry in pile.entries if entry.claim == claim]
-    is_dated = all(entry.file.clue.date for entry in rivals)
+    claim = max(entry.claim for entry in handed_in.entries)
+    competing = [entry for entry in handed_in.entries if entry.claim == claim]
+    is_dated = all(entry.file.match.date for entry in competing)
 
     def time_of(file: File) -> tuple[datetime, bool]:
-        return (is_dated and file.clue.date) or datetime.min, file.clue.is_late
+        return (is_dated and file.match.date) or datetime.min, file.match.is_late
 
-    times = {time_of(entry.file) for entry in rivals}
-    latest = [entry for entry in rivals if time_of(entry.file) == max(times)]
+    times = {time_of(entry.file) for entry in competing}
+    latest = [entry for entry in competing if time_of(entry.file) == max(times)]
     # A handout that came back untouched beside the work is no second answer.
-    latest = [entry for entry in latest if entry.file.prints] or latest
+    latest = [entry for entry in latest if entry.file.fingerprints] or latest
     if len({entry.file.content for entry in latest}) > 1:
         paths = ", ".join(entry.file.upload.path for entry in latest)
         return Attempt(
             ungraded=f"not graded: {len(latest)} different notebooks: {paths}"
         )
 
-    entry, date = latest[0], latest[0].file.clue.date
+    entry, date = latest[0], latest[0].file.match.date
     attempt = Attempt(entry, doubts=list(entry.doubts), notes=list(entry.notes))
-    if entry.file.clue.is_late or student.is_late or (due and date and date > due):
+    if entry.file.match.is_late or student.is_late or (due and date and date > due):
         attempt.notes.append("late" + (f" ({date:%Y-%m-%d %H:%M})" if date else ""))
     if len(times) > 1:
         when = f" ({date:%Y-%m-%d %H:%M})" if date else ""
         attempt.notes.append(f"the latest of {len(times)} attempts counts{when}")
-    attempt.notes += pile.elsewhere
+    attempt.notes += handed_in.elsewhere
     attempt.doubts += [
         f"{other.file.name} also names this student, and was not used"
-        for other in pile.entries
+        for other in handed_in.entries
         if claim > other.claim == Claim.PARTNER
         and other.file.content != entry.file.content
     ]
-    for file in pile.others:
+    for file in handed_in.others:
         if time_of(file) > max(times):
             attempt.doubts.append(f"a later attempt has {file.name}: {file.problem}")
-        elif time_of(file) == max(times) or (is_dated and not file.clue.date):
+        elif time_of(file) == max(times) or (is_dated and not file.match.date):
             attempt.beside.append(file)
             if file.name.endswith(".ipynb"):
                 attempt.doubts.append(f"{file.name}: {file.problem}")

@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from timemarch_grader.cells import version
-from timemarch_grader.handmarks import OVERRIDES, WRITTEN, HandMark, Key, Ledger
-from timemarch_grader.marking import Marks
-from timemarch_grader.master import Master
-from timemarch_grader.roster import Student
+from timemarch_grader.intake.cells import version
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.marks.handmarks import (
+    OVERRIDES,
+    WRITTEN,
+    HandMark,
+    HandMarks,
+    Key,
+)
+from timemarch_grader.marks.marking import Marks
 
 
 @dataclass(frozen=True)
@@ -73,11 +79,13 @@ class Result:
         return round(total + written, 9)
 
 
-def result_of(student: Student, marks: Marks, master: Master, ledger: Ledger) -> Result:
+def result_of(
+    student: Student, marks: Marks, master: Master, hand_marks: HandMarks
+) -> Result:
     """Look up the lecturer's marks for one student."""
 
     def slot(sheet: str, question: str, most: float) -> Slot:
-        given = ledger.get(Key(sheet, question, student.id), HandMark())
+        given = hand_marks.get(Key(sheet, question, student.id), HandMark())
         now = marks.versions.get(question) or version(marks.written.get(question, ""))
         if sheet == WRITTEN:
             return Slot(most, now, given)

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.cells import (
+from timemarch_grader.intake.cells import (
     additions,
-    essence,
     joined,
     mapping,
+    normalized,
     parsed,
     unmarked,
     version,
 )
-from timemarch_grader.master import FORMAT, ID_LINE, MARKER, Cell, Master
+from timemarch_grader.intake.master import FORMAT, ID_LINE, MARKER, Cell, Master
 
 MOST_OWN_CELLS = 200
 
@@ -77,7 +77,7 @@ class Submission:
         """Whether an answer differs from what was handed out."""
         is_written = cell.role == "written"
         text = self.text_of(cell.name) if is_written else self.answers.get(cell.name)
-        return essence(text or "") not in ("", essence(cell.blank))
+        return normalized(text or "") not in ("", normalized(cell.blank))
 
 
 def own_cell_name(after: str, number: int) -> str:
@@ -107,10 +107,10 @@ class _Reader:
         self.master, self.work = master, work
         self.known = {cell.name: cell for cell in master.cells}
         self.by_source = {
-            essence(c.blank): c for c in master.cells if c.role in ("given", "test")
+            normalized(c.blank): c for c in master.cells if c.role in ("given", "test")
         }
         self.by_source.pop("", None)  # a wholly hidden test looks like any empty cell
-        self.prose = [(essence(text), name) for text, name in master.prose()]
+        self.prose = [(normalized(text), name) for text, name in master.prose()]
         self.versions: dict[str, list[str]] = defaultdict(list)
         self.work.parts = {cell.name: [] for cell in master.by_hand}
         self.previous = self.question = ""
@@ -127,7 +127,7 @@ class _Reader:
         if not is_code:
             _detach_pictures(part)
         cell = _recognized(raw, source, self.known) or self.by_source.get(
-            essence(source)
+            normalized(source)
         )
         if is_code and (line := ID_LINE.search(source)):
             self.work.released_to = _literal(line[1]) or self.work.released_to
@@ -159,7 +159,7 @@ class _Reader:
             self._add_to_answer(part)
 
     def _take_text(self, part: Part) -> None:
-        lines = essence(part.source).split("\n")
+        lines = normalized(part.source).split("\n")
         alike = [p for p in self.prose if p[0].partition("\n")[0] == lines[0]]
         if alike:  # the master's own text, into which the student may have typed
             text, self.question = max(
@@ -187,8 +187,8 @@ class _Reader:
             if cell.role in ("answer", "written"):
                 _choose(cell, self.versions[cell.name], work)
         for cell in self.master.by_hand:
-            parts = {essence(part.source): part for part in work.parts[cell.name]}
-            stubs = ("", essence(cell.blank))
+            parts = {normalized(part.source): part for part in work.parts[cell.name]}
+            stubs = ("", normalized(cell.blank))
             filled = [part for text, part in parts.items() if text not in stubs]
             work.parts[cell.name] = filled or list(parts.values())
             if not filled and not cell.is_code and work.added_text:
@@ -212,11 +212,13 @@ def _detach_pictures(part: Part) -> None:
 
 
 def _choose(cell: Cell, versions: list[str], work: Submission) -> None:
-    attempts = [v for v in versions if essence(v) != essence(cell.blank)] or versions
+    attempts = [
+        v for v in versions if normalized(v) != normalized(cell.blank)
+    ] or versions
     if not attempts:
         work.doubts.append(f"the answer cell {cell.name} was not found")
         return
-    if len(set(map(essence, attempts))) > 1:
+    if len(set(map(normalized, attempts))) > 1:
         if cell.is_code:
             work.doubts.append(
                 f"{cell.name} has {len(attempts)} different cells, used in order"

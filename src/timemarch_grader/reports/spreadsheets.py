@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-from timemarch_grader import handmarks, pages
-from timemarch_grader.folder import Folder
-from timemarch_grader.marking import Marks
-from timemarch_grader.master import Master
-from timemarch_grader.results import Result, Slot, result_of
-from timemarch_grader.roster import Student
-from timemarch_grader.submission import Submission
-from timemarch_grader.tables import Rows, csv_bytes, storable, workbook_bytes
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.submission import Submission
+from timemarch_grader.intake.tables import Rows, csv_bytes, storable, workbook_bytes
+from timemarch_grader.marks import handmarks
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.marking import Marks
+from timemarch_grader.marks.results import Result, Slot, result_of
+from timemarch_grader.reports import pages
 
 SPREADSHEETS = (handmarks.WORKBOOK, "grades.xlsx", "grades.csv")
 _SUMS = ("total", "written", "final")
@@ -20,27 +21,27 @@ def write_reports(
     folder: Folder,
     master: Master,
     results: dict[Student, Marks],
-    strays: Rows,
+    unmatched: Rows,
     work_of: Callable[[Student], Submission | None] = lambda student: None,
 ) -> list[Result]:
     """Take in the lecturer's marks, and write every report of a batch."""
     for name in SPREADSHEETS:
         folder.require_closed(name)
     ids = [student.id for student in results]
-    ledger = handmarks.read_hand_marks(folder, master, ids)
-    joined = [result_of(*pair, master, ledger) for pair in results.items()]
-    handmarks.save_hand_marks(folder, ledger)
+    hand_marks = handmarks.read_hand_marks(folder, master, ids)
+    joined = [result_of(*pair, master, hand_marks) for pair in results.items()]
+    handmarks.save_hand_marks(folder, hand_marks)
     with folder.writing(handmarks.WORKBOOK, edited_to="earlier") as file:
         file.write(workbook_bytes(_form(master, joined)))
-    if strangers := sorted({key.id for key in ledger} - set(ids)):
+    if unknown := sorted({key.id for key in hand_marks} - set(ids)):
         folder.say(
-            f"The marks by hand for {', '.join(strangers)} are kept, but the roster "
+            f"The marks by hand for {', '.join(unknown)} are kept, but the roster "
             "has no such id."
         )
     grades = _grades(master, joined)
     folder.write("grades.csv", csv_bytes(grades))
     folder.write("grades.xlsx", workbook_bytes({"Sheet": grades}))
-    folder.write("unmatched.csv", csv_bytes([["file", "reason"], *strays]))
+    folder.write("unmatched.csv", csv_bytes([["file", "reason"], *unmatched]))
     pages.write_pages(folder, master, joined, work_of)
     return joined
 

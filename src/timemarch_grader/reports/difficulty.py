@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from timemarch_grader.cells import unmarked
-from timemarch_grader.master import Cell, Master
-from timemarch_grader.results import Result
+from timemarch_grader.intake.cells import unmarked
+from timemarch_grader.intake.master import Cell, Master
+from timemarch_grader.marks.results import Result
 
 
 @dataclass(frozen=True)
-class Tally:
+class Score:
     """The points that the graded students got for a question or a test."""
 
     name: str
@@ -28,31 +28,31 @@ class Tally:
         return sum(points >= self.most for points in self.points)
 
 
-def _hardest_first(tallies: list[Tally]) -> list[Tally]:
-    counted = [tally for tally in tallies if tally.points and tally.most]
-    return sorted(counted, key=lambda tally: tally.mean / tally.most)
+def _hardest_first(scores: list[Score]) -> list[Score]:
+    counted = [score for score in scores if score.points and score.most]
+    return sorted(counted, key=lambda score: score.mean / score.most)
 
 
-def tallies_of_questions(results: list[Result]) -> list[Tally]:
+def scores_of_questions(results: list[Result]) -> list[Score]:
     """The questions, with the written answers that have been marked so far."""
-    tallies: dict[tuple[str, str], Tally] = {}
+    scores: dict[tuple[str, str], Score] = {}
     for result in results:
         for about, slots in (("tests", result.tested), ("hand", result.by_hand)):
             for name, slot in slots.items():
-                tally = tallies.setdefault(
-                    (name, about), Tally(name, about, slot.most, [])
+                score = scores.setdefault(
+                    (name, about), Score(name, about, slot.most, [])
                 )
                 if slot.points is not None:
-                    tally.points.append(slot.points)
-    return _hardest_first(list(tallies.values()))
+                    score.points.append(slot.points)
+    return _hardest_first(list(scores.values()))
 
 
-def tallies_of_tests(master: Master, results: list[Result]) -> list[Tally]:
+def scores_of_tests(master: Master, results: list[Result]) -> list[Score]:
     """The tests, before any override."""
     graded = [result.marks.tests for result in results if result.marks.tests]
     return _hardest_first(
         [
-            Tally(cell.name, _about(cell), cell.points, [t[cell.name] for t in graded])
+            Score(cell.name, _about(cell), cell.points, [t[cell.name] for t in graded])
             for cell in master.cells
             if cell.role == "test"
         ]

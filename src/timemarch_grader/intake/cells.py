@@ -9,7 +9,7 @@ from typing import Any
 from IPython.core.inputtransformer2 import TransformerManager
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.master import ID_LINE, MARKER
+from timemarch_grader.intake.master import ID_LINE, MARKER
 
 LONGEST_EDITED_CELL = 100_000
 
@@ -26,7 +26,7 @@ def unmarked(source: str) -> str:
     return "\n".join(lines).strip()
 
 
-def essence(source: str) -> str:
+def normalized(source: str) -> str:
     """A cell without what an editor or `release` may have changed."""
     lines = (line.rstrip() for line in ID_LINE.sub("", source).splitlines())
     return "\n".join(line for line in lines if line and not MARKER.match(line))
@@ -39,7 +39,7 @@ def additions(source: str, original: str) -> str:
         python = TransformerManager().transform_cell(ID_LINE.sub("", code))
         return [ast.unparse(statement) for statement in ast.parse(python).body]
 
-    if essence(source) == essence(original) or len(source) > LONGEST_EDITED_CELL:
+    if normalized(source) == normalized(original) or len(source) > LONGEST_EDITED_CELL:
         return ""
     try:
         theirs = statements(original)

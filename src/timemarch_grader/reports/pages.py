@@ -11,19 +11,19 @@ from typing import Any
 
 import jinja2
 
-from timemarch_grader.cells import unmarked
-from timemarch_grader.difficulty import tallies_of_questions, tallies_of_tests
-from timemarch_grader.folder import Folder
-from timemarch_grader.master import Cell, Master
-from timemarch_grader.rendering import Renderer
-from timemarch_grader.results import Result
-from timemarch_grader.roster import Student
-from timemarch_grader.schedule import schedule
-from timemarch_grader.submission import Submission
+from timemarch_grader.intake.cells import unmarked
+from timemarch_grader.intake.master import Cell, Master
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.submission import Submission
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.results import Result
+from timemarch_grader.reports.difficulty import scores_of_questions, scores_of_tests
+from timemarch_grader.reports.rendering import Renderer
+from timemarch_grader.running.schedule import schedule
 
 WorkOf = Callable[[Student], Submission | None]
 _PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader("timemarch_grader"),
+    loader=jinja2.PackageLoader("timemarch_grader.reports"),
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -71,8 +71,8 @@ def write_pages(
         "summary.html",
         "summary.html",
         results=results,
-        questions=tallies_of_questions(results),
-        tests=tallies_of_tests(master, results),
+        questions=scores_of_questions(results),
+        tests=scores_of_tests(master, results),
     )
 
 

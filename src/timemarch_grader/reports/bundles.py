@@ -5,12 +5,12 @@ import zipfile
 
 import nbformat
 
-from timemarch_grader.folder import Folder
-from timemarch_grader.pages import feedback_name
-from timemarch_grader.piles import Claim, Pile
-from timemarch_grader.platforms import PLATFORMS, Platform
-from timemarch_grader.roster import Student
-from timemarch_grader.tables import storable
+from timemarch_grader.intake.matching import Claim, StudentFiles
+from timemarch_grader.intake.platforms import PLATFORMS, Platform
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.tables import storable
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.reports.pages import feedback_name
 
 
 def start_from_roster(student: Student) -> tuple[Platform, str] | None:
@@ -24,9 +24,15 @@ def start_from_roster(student: Student) -> tuple[Platform, str] | None:
     return None
 
 
-def write_feedback_zip(folder: Folder, piles: dict[Student, Pile]) -> None:
+def write_feedback_zip(
+    folder: Folder, submissions_by_student: dict[Student, StudentFiles]
+) -> None:
     """Each student's feedback, named so that the platform's bulk upload finds them."""
-    starts = {s: start for s, pile in piles.items() if (start := _start(s, pile))}
+    starts = {
+        s: start
+        for s, handed_in in submissions_by_student.items()
+        if (start := _start(s, handed_in))
+    }
     if not starts:
         return
     with (
@@ -41,22 +47,28 @@ def write_feedback_zip(folder: Folder, piles: dict[Student, Pile]) -> None:
                 _as_notebook(page) if is_notebook else page,
                 zipfile.ZIP_DEFLATED,
             )
-    left = [s.id for s, pile in piles.items() if pile.entries and s not in starts]
+    left = [
+        s.id
+        for s, handed_in in submissions_by_student.items()
+        if handed_in.entries and s not in starts
+    ]
     folder.say(
         f"{folder.root / 'upload/feedback.zip'} is for {len(starts)} of them."
         + f" Send it yourself to {', '.join(left)}." * bool(left)
     )
 
 
-def _start(student: Student, pile: Pile) -> tuple[Platform, str] | None:
+def _start(student: Student, handed_in: StudentFiles) -> tuple[Platform, str] | None:
     if start := start_from_roster(student):
         return start
     # Feedback must not go to the account of a partner, or of a doubtful match.
-    files = [e.file for e in pile.entries if e.claim == Claim.PATH] or [
-        file for file in pile.others if file.clue.candidates == {student}
+    files = [e.file for e in handed_in.entries if e.claim == Claim.PATH] or [
+        file for file in handed_in.others if file.match.candidates == {student}
     ]
-    clues = [file.clue for file in files]
-    newest = max(clues, key=lambda c: (c.is_late, len(c.start), c.start), default=None)
+    matches = [file.match for file in files]
+    newest = max(
+        matches, key=lambda c: (c.is_late, len(c.start), c.start), default=None
+    )
     if newest and newest.platform and newest.platform.feedback:
         return newest.platform, newest.start
     return None

@@ -10,8 +10,8 @@ import os
 import signal
 import sys
 
-from timemarch_grader.screen import LimitReached, Screen, start_shell
-from timemarch_grader.session import Session
+from timemarch_grader.running.screen import LimitReached, Screen, start_shell
+from timemarch_grader.running.session import Session
 
 LARGEST_FILE = 100_000_000
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.folder import Folder
-from timemarch_grader.master import Master
-from timemarch_grader.results import Result
-from timemarch_grader.roster import Roster
-from timemarch_grader.tables import Rows, csv_bytes, tidy, workbook_bytes
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.roster import Roster
+from timemarch_grader.intake.tables import Rows, csv_bytes, tidy, workbook_bytes
+from timemarch_grader.marks.folder import Folder
+from timemarch_grader.marks.results import Result
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Target:
     """
 
     column: int | None
-    rivals: list[int]
+    competing: list[int]
 
 
 def find_target(roster: Roster, chosen: str | None) -> Target:
@@ -64,9 +64,9 @@ def write_import_file(
     table, column = roster.table, target.column
     if column is None:
         advice = "Export it again, with this assignment's column."
-        if target.rivals:
+        if target.competing:
             advice = (
-                f"Choose with --marks-column from: {_listed(roster, target.rivals)}"
+                f"Choose with --marks-column from: {_listed(roster, target.competing)}"
             )
         folder.say(f"No file to import: the column for the marks is unclear. {advice}")
         return
@@ -80,7 +80,7 @@ def write_import_file(
         text = f"{final:g}".replace(".", point)
         rows[roster.rows[student]][column] = text if table.separator else final
     rows = [
-        [cell for i, cell in enumerate(row) if i not in target.rivals]
+        [cell for i, cell in enumerate(row) if i not in target.competing]
         for row in rows
         if any(cell != "" for cell in row)
     ]

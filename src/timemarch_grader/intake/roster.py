@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.headings import Columns, columns_under, positions
-from timemarch_grader.platforms import LATE_STATUS, NUMBER_HEADINGS
-from timemarch_grader.tables import LARGEST_TABLE, Table, readings, tidy
+from timemarch_grader.intake.headings import Columns, columns_under, positions
+from timemarch_grader.intake.platforms import LATE_STATUS, NUMBER_HEADINGS
+from timemarch_grader.intake.tables import LARGEST_TABLE, Table, readings, tidy
 
 LARGEST_ROSTER = LARGEST_TABLE
 _ID = re.compile(r"[^\W_][\w.@+'-]{0,79}(?<!\.)")

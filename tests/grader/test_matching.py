@@ -7,10 +7,10 @@ from datetime import datetime
 import pytest
 
 from tests.grader.samples import ROSTERS, answered, one_each, saved, write_files
-from timemarch_grader.attempts import choose
-from timemarch_grader.piles import sort_into_piles
-from timemarch_grader.roster import Student, read_roster
-from timemarch_grader.uploads import Upload, list_uploads
+from timemarch_grader.intake.attempts import choose
+from timemarch_grader.intake.matching import match_submissions
+from timemarch_grader.intake.roster import Student, read_roster
+from timemarch_grader.intake.uploads import Upload, list_uploads
 
 pytestmark = pytest.mark.usefixtures("one_trial")
 ZOE = "00231234"
@@ -27,8 +27,8 @@ def attempts(master, students, files, due=None):
         for path, inside in files.items()
     }
     uploads = [Upload(path, lambda c=c: c) for path, c in contents.items()]
-    piles, _ = sort_into_piles(uploads, master, students)
-    return {s.id: choose(piles[s], s, due) for s in students}
+    submissions_by_student, _ = match_submissions(uploads, master, students)
+    return {s.id: choose(submissions_by_student[s], s, due) for s in students}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_handout_made_out_to_a_login_keeps_its_numbers(master):
 
 
 @pytest.mark.parametrize(
-    ("roster", "early", "late", "clutter"),
+    ("roster", "early", "late", "extra_files"),
     [
         (
             "blackboard.xls",
@@ -121,9 +121,13 @@ def test_a_handout_made_out_to_a_login_keeps_its_numbers(master):
         ),
     ],
 )
-def test_the_latest_attempt_counts_and_is_late(master, roster, early, late, clutter):
+def test_the_latest_attempt_counts_and_is_late(
+    master, roster, early, late, extra_files
+):
     students, due = read_roster(ROSTERS / roster), datetime(2026, 10, 5, 13)
-    zoe = attempts(master, students, {late: ZOE, early: ZOE, clutter: b"x"}, due)[ZOE]
+    zoe = attempts(master, students, {late: ZOE, early: ZOE, extra_files: b"x"}, due)[
+        ZOE
+    ]
     assert zoe.entry.file.upload.path == late and not zoe.doubts
     assert [note.partition(" (")[0] for note in zoe.notes] == [
         "late",

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from timemarch_grader.cells import joined, mapping
+from timemarch_grader.intake.cells import joined, mapping
 
 LONGEST_TEXT = 50_000
 MOST_OUTPUTS = 50

@@ -18,9 +18,9 @@ from typing import IO, Any
 import matplotlib
 import psutil
 
-from timemarch_grader.sandbox import PACKAGE, Sandbox
+from timemarch_grader.running.sandbox import PACKAGE, Sandbox
 
-_BADGE = "TIMEMARCH_GRADING_FOLDER"
+_FOLDER_VARIABLE = "TIMEMARCH_GRADING_FOLDER"
 _LONGEST_REPLY = 4_000_000
 _PASSED_ON = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
 
@@ -49,7 +49,7 @@ class Outcome:
     Attributes:
         kind: "passed", a failed "check", "blank", a failed "lookup" of a name, module
             or file, another "error", a "limit", or "interrupted".
-        trail: The cells and lines that led to the error, the innermost last.
+        frames: The cells and lines that led to the error, the innermost last.
         reports: What the checks that passed have measured.
         credit: The number with which a test ended.
         outputs: What the cell showed, as a notebook stores it.
@@ -58,7 +58,7 @@ class Outcome:
     kind: str
     type: str
     message: str
-    trail: list[tuple[str, int]]
+    frames: list[tuple[str, int]]
     reports: list[str]
     credit: float | None
     outputs: list[Any]
@@ -70,7 +70,7 @@ class Outcome:
             str(reply["kind"]),
             str(reply.get("type", "")),
             str(reply.get("message", "")),
-            [(str(cell), int(line)) for cell, line in reply.get("trail", [])],
+            [(str(cell), int(line)) for cell, line in reply.get("frames", [])],
             [str(report) for report in reply.get("reports", [])],
             float(reply["credit"]) if "credit" in reply else None,
             list(reply.get("outputs", [])),
@@ -102,7 +102,7 @@ class Worker:
                 path.write_bytes(content)
         for fonts in Path(matplotlib.get_cachedir()).glob("fontlist*.json"):
             shutil.copy(fonts, self._folder)  # or each worker would index the fonts
-        command = [sys.executable, "-P", "-m", "timemarch_grader.worker"]
+        command = [sys.executable, "-P", "-m", "timemarch_grader.running.worker"]
         command += [str(limits.megabytes * 10**6), str(limits.characters)]
         self._process = psutil.Popen(
             sandbox.around(command, self._folder) if sandbox else command,
@@ -127,7 +127,7 @@ class Worker:
             "TEMP",
             "MPLCONFIGDIR",
             "IPYTHONDIR",
-            _BADGE,
+            _FOLDER_VARIABLE,
         )
         return {
             **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
@@ -137,12 +137,12 @@ class Worker:
             ),
             "PYTHONPATH": str(PACKAGE.parent),
             "PYTHONHASHSEED": "0",
-            "MPLBACKEND": "module://timemarch_grader.backend",
+            "MPLBACKEND": "module://timemarch_grader.running.backend",
         }
 
     def _listen(self, pipe: IO[bytes]) -> None:
         with pipe:
-            # Each order has one reply, so a pile of them is a flood.
+            # Each order has one reply, so many of them are a flood.
             while self._replies.qsize() < 10:
                 self._replies.put(line := pipe.readline(_LONGEST_REPLY))
                 if not line:
@@ -186,7 +186,7 @@ class Worker:
         # A process that detached itself is known only by the environment it inherited.
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if process.environ().get(_BADGE) == str(self._folder):
+                if process.environ().get(_FOLDER_VARIABLE) == str(self._folder):
                     self._family.add(process)
         for process in self._family:
             with contextlib.suppress(psutil.Error):

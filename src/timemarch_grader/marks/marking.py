@@ -4,18 +4,24 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any
 
-from timemarch_grader.master import Cell, Master
-from timemarch_grader.sandbox import Sandbox
-from timemarch_grader.schedule import schedule
-from timemarch_grader.submission import Submission
-from timemarch_grader.supervisor import Crashed, Limits, Outcome, Stopped, Worker
+from timemarch_grader.intake.master import Cell, Master
+from timemarch_grader.intake.submission import Submission
+from timemarch_grader.running.sandbox import Sandbox
+from timemarch_grader.running.schedule import schedule
+from timemarch_grader.running.supervisor import (
+    Crashed,
+    Limits,
+    Outcome,
+    Stopped,
+    Worker,
+)
 
 START_UP_SECONDS = 60  # for the master's own cells, which import the libraries
 MOST_STOPPED_OWN_CELLS = 3
 NOT_ANSWERED = "Not answered."
 _START_UP = Cell("start-up", "given", "", True, "", "", 0)
 # Their messages speak of types and names, so they give no hidden test away.
-_TELLING = ("AttributeError", "TypeError", "NameError", "IndexError")
+_REVEALING_NOTHING = ("AttributeError", "TypeError", "NameError", "IndexError")
 
 
 @dataclass
@@ -60,7 +66,7 @@ class Marks:
 
 
 @dataclass
-class _Trouble:
+class _Failures:
     """What stopped earlier runs: why each question was lost, and which crashed once."""
 
     lost: dict[str, str] = field(default_factory=dict)
@@ -78,16 +84,16 @@ class Marker:
 
     def mark(self, work: Submission, student_id: str) -> Marks:
         """Run the work with the numbers that belong to `student_id`."""
-        cells, trouble = schedule(self.master, work, student_id), _Trouble()
-        while (outcomes := self._run(cells, work, trouble)) is None:
+        cells, failures = schedule(self.master, work, student_id), _Failures()
+        while (outcomes := self._run(cells, work, failures)) is None:
             pass
         marks = Marks(dict.fromkeys(self.master.points, 0.0), doubts=list(work.doubts))
         marks.written = {c.name: work.text_of(c.name) for c in self.master.by_hand}
         marks.tests = {c.name: 0.0 for c in self.master.cells if c.role == "test"}
         marks.versions = {name: work.version_of(name) for name in work.answers}
         marks.versions |= {name: work.version_of(name) for name in marks.written}
-        marks.crashed = bool(trouble.crashed & set(trouble.lost))
-        for name, reason in trouble.lost.items():
+        marks.crashed = bool(failures.crashed & set(failures.lost))
+        for name, reason in failures.lost.items():
             marks.doubts.append(f"{name} {reason}")
             marks.remarks[name] = [f"Your code {reason}."]
         own = {c.name for c in cells if c.role in ("answer", "written", "own")}
@@ -99,7 +105,7 @@ class Marker:
             and not work.has_attempted(cell)
         }
         for cell, outcome in outcomes.items():
-            if cell.question not in trouble.lost:
+            if cell.question not in failures.lost:
                 _record(marks, cell, outcome, own, cell.question in untouched)
         if marks.points and not any(marks.points.values()) and not marks.doubts:
             is_open = any(NOT_ANSWERED in texts for texts in marks.remarks.values())
@@ -109,18 +115,18 @@ class Marker:
         return marks
 
     def _run(
-        self, cells: list[Cell], work: Submission, trouble: _Trouble
+        self, cells: list[Cell], work: Submission, failures: _Failures
     ) -> dict[Cell, Outcome] | None:
         """Run all but the lost questions. If the worker is stopped, return None."""
         outcomes: dict[Cell, Outcome] = {}
         free = self.master.answer_names()
         shown = {part.name for parts in work.parts.values() for part in parts}
-        stopped_own = sum(c.role == "own" and c.name in trouble.lost for c in cells)
+        stopped_own = sum(c.role == "own" and c.name in failures.lost for c in cells)
         with Worker(self.limits, self.sandbox, self.cancel, work.files) as worker:
             for cell in [_START_UP, *cells]:
                 owner, earlier = cell.question or cell.name, outcomes.get(cell)
                 if (
-                    owner in trouble.lost
+                    owner in failures.lost
                     or (cell.role == "own" and stopped_own >= MOST_STOPPED_OWN_CELLS)
                     or (earlier and _credit(cell, earlier) == cell.points)
                 ):
@@ -139,10 +145,10 @@ class Marker:
                     if outcome.kind == "limit":
                         raise Stopped(outcome.message[:80])
                 except Stopped as stop:
-                    if owner in trouble.crashed or not isinstance(stop, Crashed):
-                        trouble.lost[owner] = str(stop)
+                    if owner in failures.crashed or not isinstance(stop, Crashed):
+                        failures.lost[owner] = str(stop)
                     else:
-                        trouble.crashed.add(owner)
+                        failures.crashed.add(owner)
                     return None
                 if (
                     earlier is None
@@ -193,7 +199,7 @@ def _record(
     elif outcome.kind == "check":
         remark(outcome.message)
     else:
-        place = next((p for p in reversed(outcome.trail) if p[0] in own), None)
+        place = next((p for p in reversed(outcome.frames) if p[0] in own), None)
         if place:
             add(marks.faults.setdefault(place[0], []), place[1])
         remark(_account(cell, outcome, place))
@@ -203,8 +209,12 @@ def _record(
 
 def _account(cell: Cell, outcome: Outcome, place: tuple[str, int] | None) -> str:
     """An error in words. The message of a hidden test's own error may be a secret."""
-    arose_in_test = not place or place != outcome.trail[-1]
-    is_secret = cell.has_hidden_part and arose_in_test and outcome.type not in _TELLING
+    arose_in_test = not place or place != outcome.frames[-1]
+    is_secret = (
+        cell.has_hidden_part
+        and arose_in_test
+        and outcome.type not in _REVEALING_NOTHING
+    )
     error = f"{outcome.type:.60}" + ("." if is_secret else f": {outcome.message}")
     if place:
         return f"Line {place[1]} of {place[0]} stopped with {error}"

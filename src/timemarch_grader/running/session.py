@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from timemarch import homework
-from timemarch_grader.screen import LimitReached, Shell
+from timemarch_grader.running.screen import LimitReached, Shell
 
 MOST_REPORTS = 8
 Reply = dict[str, Any]
@@ -34,11 +34,11 @@ def outcome_of(error: BaseException | None) -> Reply:
         "kind": kinds.get(type(error), "lookup" if is_lookup else "error"),
         "type": type(error).__name__,
         "message": str(error)[:600],
-        "trail": trail_of(error)[-20:],
+        "frames": frames_of(error)[-20:],
     }
 
 
-def trail_of(error: BaseException) -> list[tuple[str, int]]:
+def frames_of(error: BaseException) -> list[tuple[str, int]]:
     """The cells and lines that led to an error, the innermost last."""
     places: list[tuple[Any, Any]] = [
         (frame.f_code.co_filename, line)
@@ -88,10 +88,10 @@ class Session:
 
     def _run_students(self, name: str, source: str, is_shown: bool) -> Reply:
         error = self._run_cell(source, is_shown)
-        if isinstance(error, ImportError) and (trail := trail_of(error)):
+        if isinstance(error, ImportError) and (frames := frames_of(error)):
             # The module may be of the student's machine alone, as google.colab is.
             for statement in ast.parse(self.shell.transform_cell(source)).body:
-                if statement.lineno > trail[0][1]:
+                if statement.lineno > frames[0][1]:
                     with contextlib.suppress(Exception):
                         exec(_compiled([statement], name), self.names)
         try:

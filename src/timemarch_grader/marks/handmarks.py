@@ -1,6 +1,6 @@
 """The lecturer's marks: read from `written.xlsx`, and kept between runs.
 
-The workbook is the form, and a ledger in the folder's state is the record. Each row
+The workbook is the form, and a file in the folder's state is the record. Each row
 carries a stamp of how it was issued, and only a row that differs from its stamp changes
 the record. So a deleted row, or an older copy of the workbook, erases nothing.
 """
@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.cells import version
-from timemarch_grader.folder import Folder, replacing
-from timemarch_grader.master import Master
-from timemarch_grader.tables import cell_text, folded, open_workbook, tidy
+from timemarch_grader.intake.cells import version
+from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.tables import cell_text, folded, open_workbook, tidy
+from timemarch_grader.marks.folder import Folder, replacing
 
-FORMAT = 2  # of the marks folder; format 1 had no ledger
+FORMAT = 2  # of the marks folder; format 1 had no record
 WORKBOOK = "written.xlsx"
-LEDGER = "hand-marks.json"
+RECORD = "hand-marks.json"
 WRITTEN, OVERRIDES = "written", "overrides"
 CHANGED = (
     "The answer has changed since this mark was given. "
@@ -46,7 +46,7 @@ class HandMark:
     version: str = ""
 
 
-Ledger = dict[Key, HandMark]
+HandMarks = dict[Key, HandMark]
 
 
 def stamp(answer_version: str, mark: float | None, comment: str, flag: str) -> str:
@@ -55,37 +55,39 @@ def stamp(answer_version: str, mark: float | None, comment: str, flag: str) -> s
     return f"{answer_version}/{version(f'{number}|{comment}|{bool(flag)}')}"
 
 
-def read_hand_marks(folder: Folder, master: Master, ids: list[str]) -> Ledger:
+def read_hand_marks(folder: Folder, master: Master, ids: list[str]) -> HandMarks:
     """The record, with what the workbook changes in it. Nothing is written."""
-    path, workbook = folder.state / LEDGER, folder.root / WORKBOOK
-    ledger = _stored(path) if path.exists() else {}
+    path, workbook = folder.state / RECORD, folder.root / WORKBOOK
+    hand_marks = _stored(path) if path.exists() else {}
     books = [workbook] if workbook.exists() else []
     if not path.exists():  # format 1 set a marked workbook aside at each run
         earlier = folder.root.glob("written.edited-*.xlsx")
         books[:0] = sorted(earlier, key=lambda book: (len(book.name), book.name))
     for book in books:
-        changes: Ledger = {}
+        changes: HandMarks = {}
         for place, key, row in _rows(book, ids):
-            new = _change(place, key, row, master, ledger.get(key), path.exists())
+            new = _change(place, key, row, master, hand_marks.get(key), path.exists())
             if new and changes.setdefault(key, new) != new:
                 raise ClassroomError(
                     f"{place}: {key.question} of {key.id} is marked twice, differently."
                 )
-        ledger |= changes
-    ledger = {k: v for k, v in ledger.items() if v.mark is not None or v.comment}
-    for key, given in ledger.items():
+        hand_marks |= changes
+    hand_marks = {
+        k: v for k, v in hand_marks.items() if v.mark is not None or v.comment
+    }
+    for key, given in hand_marks.items():
         _require_fitting(str(workbook), key, given.mark, master)
-    return ledger
+    return hand_marks
 
 
-def save_hand_marks(folder: Folder, ledger: Ledger) -> None:
+def save_hand_marks(folder: Folder, hand_marks: HandMarks) -> None:
     """Write the record."""
-    marks = [key._asdict() | vars(given) for key, given in ledger.items()]
-    with replacing(folder.state / LEDGER) as file:
+    marks = [key._asdict() | vars(given) for key, given in hand_marks.items()]
+    with replacing(folder.state / RECORD) as file:
         file.write(json.dumps({"format": FORMAT, "marks": marks}, indent=1).encode())
 
 
-def _stored(path: Path) -> Ledger:
+def _stored(path: Path) -> HandMarks:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] != FORMAT:

@@ -7,21 +7,21 @@ from datetime import datetime
 
 import dateutil.parser
 
-from timemarch_grader.platforms import PLATFORMS, Platform
-from timemarch_grader.roster import Student
-from timemarch_grader.tables import folded, words
+from timemarch_grader.intake.platforms import PLATFORMS, Platform
+from timemarch_grader.intake.roster import Student
+from timemarch_grader.intake.tables import folded, words
 
 _DATE = re.compile(r"(?<!\d)20\d\d-\d\d-\d\d(?:[-_ T]\d\d[-_.:]\d\d(?:[-_.:]\d\d)?)?")
 
 
 @dataclass
-class Clue:
+class PathMatch:
     """What a path says.
 
     Attributes:
         candidates: Those of whom one handed the file in.
         is_weak: The match is by a part of a name, or by a number that may be chance.
-        is_stranger: The roster has the platform's own numbers, but not this one.
+        has_unknown_key: The roster has the platform's own numbers, but not this one.
         group: Those whom it lists side by side, as the authors of joint work.
         start: What the platform has put before the file's name.
         file: The rest of the path.
@@ -30,7 +30,7 @@ class Clue:
     candidates: set[Student]
     file: str
     is_weak: bool = False
-    is_stranger: bool = False
+    has_unknown_key: bool = False
     group: set[Student] = field(default_factory=set)
     date: datetime | None = None
     is_late: bool = False
@@ -81,63 +81,69 @@ class Owners:
         return {student} if student else set()
 
     def of(self, path: str) -> set[Student]:
-        """The students whom the strongest clue in `path` points to."""
-        return self.clue(path).candidates
+        """The students whom the strongest evidence in `path` points to."""
+        return self.match(path).candidates
 
-    def clue(self, path: str) -> Clue:
+    def match(self, path: str) -> PathMatch:
         """All that `path` says."""
         parts = path.split("/")
-        clue = self._from_platform(parts) or self._from_words(parts)
-        listed = self._mentions([_stem(clue.file.rpartition("/")[2])])
-        if _are_distinct(listed) and clue.candidates in listed:
-            clue.group = set().union(*listed)
-        return clue
+        match = self._from_platform(parts) or self._from_words(parts)
+        listed = self._mentions([_stem(match.file.rpartition("/")[2])])
+        if _are_distinct(listed) and match.candidates in listed:
+            match.group = set().union(*listed)
+        return match
 
-    def _from_words(self, parts: list[str]) -> Clue:
+    def _from_words(self, parts: list[str]) -> PathMatch:
         dates = _DATE.findall("/".join(parts))
-        clue = Clue(set(), "/".join(parts), date=_moment(dates[-1]) if dates else None)
+        match = PathMatch(
+            set(), "/".join(parts), date=_moment(dates[-1]) if dates else None
+        )
         stems = [*parts[:-1], _stem(parts[-1])]
-        clue.candidates = set().union(*map(self.with_id, stems))
-        if not clue.candidates:
+        match.candidates = set().union(*map(self.with_id, stems))
+        if not match.candidates:
             mentions = self._mentions(stems)
             everyone = set().union(*mentions)
             agreed = everyone.intersection(*mentions)
             lists = (self._mentions([stem]) for stem in reversed(stems))
-            clue.group = set().union(*next(filter(_are_distinct, lists), []))
-            clue.candidates = clue.group or agreed or everyone
-        return clue
+            match.group = set().union(*next(filter(_are_distinct, lists), []))
+            match.candidates = match.group or agreed or everyone
+        return match
 
-    def _from_platform(self, parts: list[str]) -> Clue | None:
+    def _from_platform(self, parts: list[str]) -> PathMatch | None:
         for index, part in enumerate(parts):
             for platform in PLATFORMS:
                 if found := re.match(platform.download, part):
                     rest = filter(None, [part[found.end() :], *parts[index + 1 :]])
-                    clue = Clue(set(), "/".join(rest), platform=platform)
-                    clue.start = found[0].removesuffix("_") + "_"
-                    self._weigh(clue, platform, found.groupdict(""), parts[:index])
-                    return clue
+                    match = PathMatch(set(), "/".join(rest), platform=platform)
+                    match.start = found[0].removesuffix("_") + "_"
+                    self._weigh(match, platform, found.groupdict(""), parts[:index])
+                    return match
         return None
 
     def _weigh(
-        self, clue: Clue, platform: Platform, stated: dict[str, str], above: list[str]
+        self,
+        match: PathMatch,
+        platform: Platform,
+        stated: dict[str, str],
+        above: list[str],
     ) -> None:
         name, key = stated.get("name", ""), stated.get("key", "")
-        clue.date = _moment(stated["date"]) if "date" in stated else None
-        clue.is_late = bool(stated.get("late"))
+        match.date = _moment(stated["date"]) if "date" in stated else None
+        match.is_late = bool(stated.get("late"))
         if keyed := self._by_key.get((platform.name, key)):
-            clue.candidates = {keyed}
+            match.candidates = {keyed}
             return
         # The title before a login may hold underscores, and so may the login.
         pieces = stated.get("login", "").split("_")
         logins = (self.with_id("_".join(pieces[i:])) for i in range(len(pieces)))
         named = next(filter(None, logins), None) or self._by_name.get(folded(name))
-        others = set().union(*self._mentions([*above, _stem(clue.file)]))
+        others = set().union(*self._mentions([*above, _stem(match.file)]))
         # A platform's own number may equal someone's id by chance.
         numbered = self.with_id(key) if platform.keys_may_be_ids else set()
-        clue.is_stranger = bool(key) and platform.name in self._students[0].keys
-        clue.is_weak = not named or clue.is_stranger
+        match.has_unknown_key = bool(key) and platform.name in self._students[0].keys
+        match.is_weak = not named or match.has_unknown_key
         named = named or self._named_in_part(name)
-        clue.candidates = named & (others | numbered) or named or others or numbered
+        match.candidates = named & (others | numbered) or named or others or numbered
 
     def _named_in_part(self, name: str) -> set[Student]:
         """Those whose name holds every word of `name`, or the other way round."""

@@ -14,7 +14,7 @@ class Platform:
     Attributes:
         download: The start of a submission's name. Its groups are the student's
             `name`, the platform's own `key` or the `login`, a `date`, and `late`.
-        clutter: The paths of files that the platform adds to a download.
+        extra_files: The paths of files that the platform adds to a download.
         feedback: The end of a feedback file's name, which starts as the download's.
         feedback_start: That start, from the roster alone.
         keys_may_be_ids: Whether lecturers use its own numbers as ids.
@@ -22,7 +22,7 @@ class Platform:
 
     name: str
     download: str
-    clutter: str = ""
+    extra_files: str = ""
     feedback: str = ""
     feedback_start: str = ""
     keys_may_be_ids: bool = False
@@ -69,12 +69,12 @@ CANVAS = Platform(
 BLACKBOARD = Platform(
     "Blackboard",
     r".+?_(?P<login>.+)_attempt_(?P<date>\d{4}(?:-\d\d){5})_?",
-    clutter=r".+_attempt_\d{4}(?:-\d\d){5}\.txt",
+    extra_files=r".+_attempt_\d{4}(?:-\d\d){5}\.txt",
 )
 BRIGHTSPACE = Platform(
     "Brightspace",
     r"\d+-\d+ - (?P<name>.+?) ?- (?P<date>[^-]*\d{4}[^-]*?)(?: - |$)",
-    clutter=r"(?:[^/]+\.zip/)?index\.html",
+    extra_files=r"(?:[^/]+\.zip/)?index\.html",
 )
 PLATFORMS = (MOODLE, BLACKBOARD, BRIGHTSPACE, CANVAS)  # the loosest pattern last
 

@@ -1,0 +1,1 @@
+"""Reads masters, rosters and submissions, and decides whose each file is."""

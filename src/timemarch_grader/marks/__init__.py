@@ -1,0 +1,1 @@
+"""Turns outcomes into marks, adds the lecturer's, and stores them."""

@@ -1,0 +1,1 @@
+"""Writes spreadsheets, pages, and the files that a platform imports."""

@@ -1,0 +1,1 @@
+"""Runs a submission and its tests in separate, confined processes."""
