@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import timemarch as tm
+from timemarch.structural import steps
 
 IMPLICIT = ["newmark", "wilson", "houbolt", "generalized_alpha"]
 # A cantilever of one element: the deflection and the slope of its tip.
@@ -26,12 +27,12 @@ def test_order_in_every_state(method, damping, cubic):
     internal = (lambda x: x**3) if cubic else None
     system = tm.Structure([1, 0], damping * BEAM, BEAM, force, internal=internal)
     start = exact(0) * [1, bool(damping), 1, 0]  # what follows the rest is left out
-    steps = [0.01, 0.005]
-    runs = [tm.solve_structure(system, (0, 0.5), start, method, step=h) for h in steps]
+    sizes = [0.01, 0.005]
+    runs = [tm.solve_structure(system, (0, 0.5), start, method, step=h) for h in sizes]
     misses = [np.abs(run.y - exact(run.t)) for run in runs]
     # Wilson's extrapolated load jolts the massless velocity at the start, by O(h).
     errors = [miss[: 3 if method == "wilson" else 4].max() for miss in misses]
-    assert tm.observed_order(steps, errors) == pytest.approx(2, abs=0.1)
+    assert tm.observed_order(sizes, errors) == pytest.approx(2, abs=0.1)
 
 
 @pytest.mark.parametrize("method", IMPLICIT)
@@ -85,3 +86,24 @@ def test_very_unequal_masses_are_not_singular():
     start = [1e12, 1e-6, 0, 0]
     run = tm.solve_structure(tm.Structure(M, 0, M), (0, 1), start, step=0.01)
     np.testing.assert_allclose(run.y_final[:2] / start[:2], np.cos(1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("internal", [None, lambda x: 0 * x])
+@pytest.mark.parametrize("kink", [0.5, 0.503])
+@pytest.mark.parametrize("method", IMPLICIT)
+def test_a_kink_in_the_load_leaves_no_ringing(method, kink, internal):
+    def force(t):
+        return [0, min(t / kink, 1)]
+
+    def step(system, t, past, h):
+        if t > 0.6:
+            accelerations.append(past[-1][2])
+        return getattr(steps, f"{method}_step")(system, t, past, h)
+
+    accelerations = []
+    system = tm.Structure([1, 0], 0, [[2, -1], [-1, 1]], force, internal=internal)
+    run = tm.solve_structure(system, (0, 1), np.zeros(4), step, step=0.01)
+    late = run.t > 0.6
+    speed = (np.cos(run.t[late] - kink) - np.cos(run.t[late])) / kink
+    np.testing.assert_allclose(run.y[2:, late], [speed, speed], rtol=0, atol=1e-3)
+    np.testing.assert_allclose(*np.transpose(accelerations), rtol=0, atol=1e-3)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import timemarch as tm
 from tests.ode.counting import factorizations
-from timemarch.structural.steps import generalized_alpha_step, newmark_step
+from timemarch.structural.steps import generalized_alpha_step
 
 METHODS = ["newmark", "wilson", "houbolt", "generalized_alpha", "central_difference"]
 M, C, K = (
@@ -107,11 +107,9 @@ def test_a_large_structure_stays_sparse():
 
 
 def test_unstable_run_is_an_error_with_its_first_part():
-    def own(system, t, past, h):  # whose limit is not known
-        return newmark_step(system, t, past, h, beta=0)
-
+    problem = tm.Structure(1, 0, 1), (0, 1e4), [1, 0]
     with pytest.raises(tm.IntegrationError, match="The step may be unstable") as caught:
-        tm.solve_structure(tm.Structure(1, 0, 1), (0, 1e4), [1, 0], own, step=5)
+        tm.solve_structure(*problem, step=5, beta=0, check_stability=False)
     assert caught.value.partial.nsteps > 100
 
 

@@ -1,22 +1,21 @@
 """A nonlinear internal force, its tangent, and Newton's method for a step with it."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from timemarch.core import checks
-from timemarch.core.errors import (
-    ArgumentValueError,
-    IntegrationError,
-)
+from timemarch.core.errors import ArgumentValueError, IntegrationError
 from timemarch.core.rhs import UserFunction, like_state, require_finite
 from timemarch.core.types import Array
 from timemarch.ode.jacobians import differenced_jacobian, square_matrix
 from timemarch.ode.patterns import Pattern
 from timemarch.ode.sparse import entries_of, factorized
+from timemarch.structural.matrices import MatrixLike
 
 MOST_DENSE = 40  # up to this size, dense matrices are quicker than sparse ones
 MOST_ITERATIONS = 50
@@ -26,7 +25,13 @@ class InternalForce:
     """`internal(x)`, checked and counted. Errors name the time `t` of the step."""
 
     def __init__(
-        self, M: Any, C: Any, K: Any, internal: Any, tangent: Any, args: tuple[Any, ...]
+        self,
+        M: sparse.csr_array,
+        C: sparse.csr_array,
+        K: sparse.csr_array,
+        internal: Callable[..., ArrayLike],
+        tangent: Callable[..., MatrixLike] | None,
+        args: tuple[object, ...],
     ) -> None:
         self._internal = _of_position("internal", internal, args)
         self._tangent = None
@@ -37,22 +42,28 @@ class InternalForce:
         self._magnitudes = [abs(A) for A in self._matrices]
         self._links = sparse.eye_array(M.shape[0]) + abs(M) + abs(C) + abs(K)
         self._peaks = np.zeros(M.shape[0])
+        self._latest = np.empty(0), np.empty(0)
         self.t, self.nfev, self.njev, self.nlu = 0.0, 0, 0, 0
 
     def __call__(self, x: Array) -> Array:
         self.nfev += 1
         value = self._internal(self.t, x.copy())
         if self.nfev > 1:
-            return self._internal.like(value, x, self.t)
+            self._latest = x, self._internal.like(value, x, self.t)
+            return self._latest[1]
         if value is not None and np.size(value) != len(x):
             raise ArgumentValueError(
                 f"internal must return {len(x)} values, not {np.size(value)}"
             )
         force = like_state("internal", value, x)
-        require_finite("internal(x)", force, self.t, "Check the start.")
+        require_finite("internal(x)", force, self.t, "Check y0.")
         return force
 
-    def tangent(self, x: Array) -> Any:
+    def latest(self, x: Array) -> Array:
+        """The force at the end of a step, which the step has usually evaluated."""
+        return self._latest[1] if x.tobytes() == self._latest[0].tobytes() else self(x)
+
+    def tangent(self, x: Array) -> Array | sparse.sparray:
         """The given derivative where it is finite, or else one from differences."""
         self.njev += 1
         if self._tangent:
@@ -61,6 +72,28 @@ class InternalForce:
                 if not self._is_small:
                     return sparse.csr_array(matrix)
                 return matrix.toarray() if sparse.issparse(matrix) else matrix
+        return self._differenced(x)
+
+    def verified_tangent(self, x: Array, h: float) -> Array | sparse.sparray:
+        """`tangent(x)`, or differences if a directional derivative contradicts it.
+
+        Newton's method corrects for a wrong tangent, but a stability limit does not.
+        """
+        matrix = self.tangent(x)
+        if not self._tangent:
+            return matrix
+        (M, _, K), direction = self._magnitudes, np.cos(2.4 * np.arange(len(x)))
+        size = _perturbations(x) / 1e3
+        force, move = self(x), size * direction
+        error = np.abs(self(x + move) - force - matrix @ move)
+        allowed = 1e-4 * (abs(matrix) @ size + K @ size + M @ size / h**2)
+        if (error <= allowed + 1e-14 * np.abs(force)).all():
+            return matrix
+        self._link(abs(sparse.csr_array(matrix)))
+        self.check_links(x)
+        return self._differenced(x)
+
+    def _differenced(self, x: Array) -> Array | sparse.sparray:
         differenced = (
             differenced_jacobian if self._is_small else self._pattern.differenced
         )
@@ -70,46 +103,57 @@ class InternalForce:
     def _pattern(self) -> Pattern:
         return Pattern(self._links)
 
-    def find_links(self, x: Array) -> bool:
-        """Nudge each position alone. Does the force link any that were not linked?"""
-        if self._is_small or self._tangent:
-            return False
+    def _link(self, links: sparse.sparray) -> bool:
+        """Add to the sparsity pattern, and say whether it has grown."""
+        known, self._links = self._links.nnz, self._links + links + links.T
+        if has_grown := self._links.nnz > known:
+            vars(self).pop("_pattern", None)
+        return has_grown
+
+    def _find_links(self, x: Array) -> bool:
+        """Perturb each position alone, and say whether the pattern has grown."""
         force, moved, rows = self(x), x.copy(), []
-        for j, nudge in enumerate(1e-4 * (np.abs(x) + (np.abs(x).max() or 1))):
-            moved[j] += nudge
+        for j, perturbation in enumerate(_perturbations(x)):
+            moved[j] += perturbation
             rows.append(np.flatnonzero(self(moved) != force))
             moved[j] = x[j]
         places, ends = np.concatenate(rows), np.cumsum([0, *map(len, rows)])
-        found = sparse.csc_array((np.ones(len(places)), places, ends), (len(x),) * 2)
-        known, self._links = self._links.nnz, self._links + found + found.T
-        vars(self).pop("_pattern", None)
-        return self._links.nnz > known
+        shape = len(x), len(x)
+        return self._link(sparse.csc_array((np.ones(len(places)), places, ends), shape))
 
     def check_links(self, x: Array) -> None:
-        """Look for further links, if a trial shows that those of M, C, K miss some."""
-        if self._is_small or self._tangent:
+        """Look for further links, if a trial shows that the pattern misses some."""
+        if self._is_small:
             return
         force, rng = self(x), np.random.default_rng(0)
         for _ in range(8):
-            nudged = rng.random(len(x)) < 1 / 4
-            moved = x + 1e-4 * nudged * (np.abs(x) + (np.abs(x).max() or 1))
-            if np.any((self(moved) != force) & (self._links @ nudged == 0)):
-                self.find_links(x)
+            chosen = rng.random(len(x)) < 1 / 4
+            moved = x + chosen * _perturbations(x)
+            if np.any((self(moved) != force) & (self._links @ chosen == 0)):
+                self._find_links(x)
                 return
 
     def balance(self, F: Array, x: Array, v: Array, p: float, q: float) -> Array:
         """The a for which M a + C (v + q a) + K (x + p a) + internal(x + p a) = F."""
         require_finite("the force", F, self.t)
         a = self._newton(F, x, v, p, q)
-        if a is None and np.isfinite(self(x)).all() and self.find_links(x):
+        may_miss_links = a is None and not (self._is_small or self._tangent)
+        if may_miss_links and np.isfinite(self(x)).all() and self._find_links(x):
             a = self._newton(F, x, v, p, q)
         if a is None:
+            # This comes last, because it is slow for a stiff spring that rotates.
+            a = self._newton(F, x, v, p, q, halvings=20)
+        if a is None:
             advice = "Try a smaller step" + ", and check tangent" * bool(self._tangent)
-            cause = f"Newton's method found no solution. {advice}."
+            cause = f"Newton's method found no solution. {advice}. If every step "
+            cause += "size stops here, the motion may blow up."
             raise IntegrationError(cause, self.t, "newton")
         return a
 
-    def _newton(self, F: Array, x: Array, v: Array, p: float, q: float) -> Array | None:
+    def _newton(
+        self, F: Array, x: Array, v: Array, p: float, q: float, halvings: int = 0
+    ) -> Array | None:
+        """Newton's method, with a backtracking line search of so many `halvings`."""
         (M, C, K), (abs_M, abs_C, abs_K) = self._matrices, self._magnitudes
         linear, known = M + q * C + p * K, F - C @ v - K @ x
         a, residual = np.zeros(len(x)), known - self(x)
@@ -117,12 +161,17 @@ class InternalForce:
             if not np.isfinite(residual).all():
                 break
             tangent = self.tangent(x + p * a)
-            a = a + factorized(linear + p * tangent)(residual)
+            change = factorized(linear + p * tangent)(residual)
             self.nlu += 1
-            if not np.isfinite(a).all():
+            if not np.isfinite(change).all():
                 break
-            force = self(x + p * a)
-            residual = known - linear @ a - force
+            start, largest = a, np.abs(residual).max() if halvings else 0
+            for halving in range(halvings + 1):
+                a = start + change / 2**halving if halving else start + change
+                force = self(x + p * a)
+                residual = known - linear @ a - force
+                if not halvings or np.abs(residual).max() < largest:
+                    break
             # Each equation is judged by its own forces, and by what rounding leaves.
             forces = np.abs(F) + abs_M @ np.abs(a) + np.abs(force)
             reach, speed = np.abs(x) + np.abs(p * a), np.abs(v) + np.abs(q * a)
@@ -132,14 +181,14 @@ class InternalForce:
             excess = np.abs(residual) - allowed
             if (excess > 0).any() and (excess <= 1e-14 * abs(tangent) @ reach).all():
                 # A tangent that is far too large must not excuse the residual.
-                nudge = 1e-10 * reach * np.cos(2.4 * np.arange(len(x)))
-                excess -= np.abs(self(x + p * a + nudge) - force)
+                perturbation = 1e-10 * reach * np.cos(2.4 * np.arange(len(x)))
+                excess -= np.abs(self(x + p * a + perturbation) - force)
             if (excess <= 0).all():
                 self._peaks = np.maximum(self._peaks, forces)
                 return a
         return None
 
-    def _linked_peaks(self, forces: Array, tangent: Any) -> Array:
+    def _linked_peaks(self, forces: Array, tangent: Array | sparse.sparray) -> Array:
         """The largest force so far in each connected part of the structure.
 
         A formula such as exp(x) - 1 has rounding errors that do not shrink with x.
@@ -151,10 +200,16 @@ class InternalForce:
         return peaks[parts]
 
 
-def _of_position(name: str, function: Any, args: tuple[Any, ...]) -> UserFunction:
+def _perturbations(x: Array) -> Array:
+    return 1e-4 * (np.abs(x) + (np.abs(x).max() or 1))
+
+
+def _of_position(
+    name: str, function: Callable[..., object], args: tuple[object, ...]
+) -> UserFunction:
     checks.function(name, function)
     return UserFunction(name, partial(_timeless, function), args)
 
 
-def _timeless(function: Any, t: float, *given: Any) -> Any:
+def _timeless(function: Callable[..., object], t: float, *given: object) -> object:
     return function(*given)  # unlike a lambda, this lets a sweep pickle the structure

@@ -1,20 +1,25 @@
 """A structure, and the one equation that every structural method solves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
 from timemarch.core import checks
 from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.rhs import UserFunction, like_state
 from timemarch.core.types import Array
+from timemarch.structural.matrices import MatrixLike, read_matrix
 from timemarch.structural.nonlinear import InternalForce
 
 SMALLEST_PIVOT = 1e-13  # of the terms that cancelled in it
+
+Point: TypeAlias = tuple[Array, ...]  # x, v, a, and whatever else a method carries
+Step: TypeAlias = Callable[["Structure", float, list[Point], float], Point]
 
 
 class Structure:
@@ -23,7 +28,7 @@ class Structure:
     Args:
         M, C, K: Square matrices, dense or sparse; a vector is a diagonal, and a
             number serves one degree of freedom. C and K may be 0. Some degrees of
-            freedom may have no mass.
+            freedom may have no mass, but none a negative one.
         force: `force(t, *args)`; by default there is none.
         args: Further arguments for `force`, `internal` and `tangent`.
         internal: `internal(x, *args)`, a nonlinear restoring force.
@@ -31,15 +36,19 @@ class Structure:
             By default it is taken from differences.
     """
 
+    M: sparse.csr_array
+    C: sparse.csr_array
+    K: sparse.csr_array
+
     def __init__(
         self,
-        M: Any,
-        C: Any,
-        K: Any,
-        force: Callable[..., Any] | None = None,
-        args: Any = (),
-        internal: Callable[..., Any] | None = None,
-        tangent: Callable[..., Any] | None = None,
+        M: MatrixLike,
+        C: MatrixLike,
+        K: MatrixLike,
+        force: Callable[..., ArrayLike] | None = None,
+        args: Sequence[object] = (),
+        internal: Callable[..., ArrayLike] | None = None,
+        tangent: Callable[..., MatrixLike] | None = None,
     ) -> None:
         self.M, self.C, self.K = M, C, K
         self.internal, self.tangent = internal, tangent
@@ -54,11 +63,11 @@ class Structure:
 
     def refresh(self) -> None:
         """Check the matrices, and forget their factors. Every run begins with this."""
-        self.M = _matrix("M", self.M)
+        self.M = read_matrix("M", self.M)
         self.size: int = self.M.shape[0]
-        self.C = _matrix("C", self.C, self.size)
-        self.K = _matrix("K", self.K, self.size)
-        self._factors: dict[tuple[float, float], Any] = {}
+        self.C = read_matrix("C", self.C, self.size)
+        self.K = read_matrix("K", self.K, self.size)
+        self._factors: dict[tuple[float, float], Callable[[Array], Array]] = {}
         self.nonlinear: InternalForce | None = None
         if self.internal is not None:
             given = self.internal, self.tangent, self._args
@@ -84,10 +93,10 @@ class Structure:
         """K x + internal(x)."""
         return self.K @ x + self.nonlinear(x) if self.nonlinear else self.K @ x
 
-    def stiffness(self, x: Array) -> Any:
-        """The derivative of `restoring`, as a sparse matrix."""
+    def stiffness(self, x: Array, h: float = np.inf) -> sparse.csr_array:
+        """The derivative of `restoring`, as accurately as steps of size `h` need."""
         if self.nonlinear:
-            return self.K + sparse.csr_array(self.nonlinear.tangent(x))
+            return self.K + sparse.csr_array(self.nonlinear.verified_tangent(x, h))
         return self.K
 
     def acceleration(self, F: Array, x: Array, v: Array, p: float, q: float) -> Array:
@@ -103,11 +112,11 @@ class Structure:
             name = "M" if p == q == 0 else f"M + {q:g} C + {p:g} K"
             matrix = self.M + q * self.C + p * self.K
             self._factors[p, q] = self.factored(name, matrix, is_mass=p == q == 0)
-        rest = F - self.C @ v if self.C.nnz else F
-        return self._factors[p, q](rest - self.restoring(x))
+        load = F - self.C @ v if self.C.nnz else F
+        return self._factors[p, q](load - self.restoring(x))
 
     def factored(
-        self, name: str, matrix: Any, is_mass: bool = False
+        self, name: str, matrix: sparse.sparray, is_mass: bool = False
     ) -> Callable[[Array], Array]:
         """A function that solves with `matrix`, which must not be singular.
 
@@ -122,27 +131,6 @@ class Structure:
         raise ArgumentValueError(f"{name} is singular{advice * is_mass}")
 
 
-def _has_lost_a_pivot(lu: Any) -> bool:
+def _has_lost_a_pivot(lu: SuperLU) -> bool:
     terms = np.ravel(abs(lu.L.multiply(lu.U.T)).sum(axis=1))
     return bool((np.abs(lu.U.diagonal()) < SMALLEST_PIVOT * terms).any())
-
-
-def _matrix(name: str, value: Any, size: int | None = None) -> Any:
-    if not sparse.issparse(value):
-        entries = checks.numbers(name, np.ravel(value))
-        if size and np.ndim(value) == 0 and value == 0:
-            return sparse.csr_array((size, size))
-        is_diagonal = np.ndim(value) < 2
-        value = (
-            sparse.diags_array(entries)
-            if is_diagonal
-            else entries.reshape(np.shape(value))
-        )
-    matrix = sparse.csr_array(value)
-    checks.numbers(name, matrix.data)
-    size = size or matrix.shape[0]
-    if matrix.shape != (size, size):
-        raise ArgumentValueError(
-            f"{name} must be {size} × {size}, but its shape is {matrix.shape}"
-        )
-    return matrix.astype(float)
