@@ -164,13 +164,13 @@ def switch(before, after, condition):
     ],
 )
 def test_lagrange_refuses_to_differentiate_across_a_jump(lagrangian):
-    with pytest.raises(ValueError, match="Piecewise that jumps"):
+    with pytest.raises(ValueError, match="jumps in the state"):
         tm.lagrange(lagrangian, [q], t)
 
 
 def test_a_hamiltonian_may_have_a_kink_but_no_jump():
     solve = partial(tm.solve_hamiltonian, coordinates=x, momenta=v, step=1e-3)
-    with pytest.raises(ValueError, match="Piecewise that jumps"):
+    with pytest.raises(ValueError, match="jumps in the state"):
         solve(v**2 / 2 + switch(0, 1, x < 1), (0, 2), [0, 1])
     wall = solve(v**2 / 2 + switch(0, x - 1, x < 1), (0, 4), [0, 1])
     np.testing.assert_allclose(wall.y_final, [0, -1], rtol=0, atol=5e-3)

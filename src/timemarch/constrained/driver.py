@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from timemarch.constrained import guard
 from timemarch.constrained.mechanism import Mechanism
 from timemarch.constrained.result import NOT_UNIQUE, ConstrainedSolution, between_steps
-from timemarch.constrained.steps import constrained_slope, project
+from timemarch.constrained.steps import constrained_slope, project, rattle_step
 from timemarch.core import checks
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import (
@@ -43,7 +43,7 @@ def solve_constrained(
     system: LagrangianSystem,
     t_span: ArrayLike,
     y0: ArrayLike,
-    method: str = "projection",
+    method: str | Callable[..., Array] = "projection",
     *,
     rtol: float = 1e-6,
     atol: ArrayLike = 1e-9,
@@ -68,7 +68,8 @@ def solve_constrained(
         method: "projection" takes Dormand–Prince steps, and moves every state that it
             reports onto the constraints. "baumgarte" only damps their drift. "rattle"
             is symplectic; it needs `step`, a constant mass matrix, forces that do not
-            depend on the velocities, and no `rolling`.
+            depend on the velocities, and no `rolling`. So does your own version of
+            `rattle_step(terms, t, y, h)`.
         alpha: For "baumgarte", the rate at which a drift decays. By default it is 100
             over the span, and at most half of 1 / `step`.
         rtol, atol, step, max_step, max_steps, breakpoints: As for `solve`.
@@ -93,12 +94,14 @@ def solve_constrained(
         raise ArgumentTypeError(
             f"system must be what lagrange returns, not {system!r:.60}"
         )
-    checks.choice("method", method, ["projection", "baumgarte", "rattle"])
+    if not callable(method):
+        checks.choice("method", method, ["projection", "baumgarte", "rattle"])
+        method = rattle_step if method == "rattle" else method
     (t0, t1), given = checks.span(t_span), checks.state(y0)
     tolerances = checks.tolerances(rtol, atol, len(given))
     control = StepControl(t1 - t0, *tolerances, checks.step_limit(max_step))
     size = None if step is None else checks.positive("step", step)
-    if method == "rattle":
+    if callable(method):
         _require_fit_for_rattle(system, size)
     if alpha is not None and method != "baumgarte":
         raise ArgumentValueError('alpha belongs to method="baumgarte"')
@@ -106,7 +109,7 @@ def solve_constrained(
         alpha = 1 / max(abs(t1 - t0) / 100, 2 * (size or 0), 1e-100)
     rate = math.copysign(checks.non_negative("alpha", alpha), t1 - t0)
     mechanism = Mechanism(system, *tolerances, choose_backend(compiled))
-    start = mechanism.start(t0, given)
+    start = mechanism.initial_state(t0, given)
     integrator = _ConstrainedStepper(mechanism, start, method, size or control, rate)
     integrator.has_own_times = t_eval is not None
     if integrator.projects:
@@ -126,7 +129,7 @@ def _require_fit_for_rattle(system: LagrangianSystem, step: float | None) -> Non
     if (
         varies
         or model.F.has(*model.y[model.M.rows :])
-        or model.slips[len(model.gaps) :]
+        or model.velocity_constraints[len(model.constraints) :]
     ):
         raise ArgumentValueError(
             "rattle needs a constant mass matrix, forces that do not depend on the "
@@ -142,13 +145,19 @@ class _ConstrainedStepper(Stepper):
     has_own_times = False
 
     def __init__(
-        self, mechanism: Mechanism, y0: Array, name: str, pace: Any, alpha: float
+        self,
+        mechanism: Mechanism,
+        y0: Array,
+        name: str | Callable[..., Array],
+        pace: Any,
+        alpha: float,
     ) -> None:
         self.mechanism, self.projects = mechanism, name != "baumgarte"
         self._refused = np.zeros(1, bool)
         shared: dict[str, Any] = {"terms": mechanism.terms, "refused": self._refused}
-        method: Any = FixedMethod(partial(guard.rattle, **shared))
-        if name != "rattle":
+        if callable(name):
+            method: Any = FixedMethod(partial(guard.fixed_step, step=name, **shared))
+        else:
             step = partial(guard.runge_kutta, **shared, projects=self.projects)
             method = embedded(DOPRI5, step)
         f = partial(constrained_slope, mechanism.terms, 0.0 if self.projects else alpha)
@@ -158,7 +167,7 @@ class _ConstrainedStepper(Stepper):
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
     ) -> Iterator[StepBlock]:
         mechanism = self.mechanism
-        mechanism.ledger[:2] = sorted((segment.t_start_inner, segment.t_end_inner))
+        mechanism.window[:] = sorted((segment.t_start_inner, segment.t_end_inner))
         # Which of some redundant constraints serve best changes from step to step.
         is_redundant = mechanism.rank < mechanism.m
         try:
@@ -194,11 +203,11 @@ class _ConstrainedStepper(Stepper):
         return IntegrationError(SINGULAR + TOO_COARSE * (not is_sure), t, "singular")
 
     def work(self) -> dict[str, int]:
-        return {"nfev": int(self.mechanism.ledger[2])}
+        return {"nfev": int(self.mechanism.calls[0])}
 
     def result(self, **fields: Any) -> ConstrainedSolution:
         mechanism = self.mechanism
-        mechanism.ledger[:2] = -np.inf, np.inf
+        mechanism.window[:] = -np.inf, np.inf
         run = ConstrainedSolution(**fields, mechanism=mechanism)
         if run.redundant:
             run.message += f" {NOT_UNIQUE}"

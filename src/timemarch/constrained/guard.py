@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from timemarch.constrained.steps import project, rattle_step
+from timemarch.constrained.steps import project
 from timemarch.core.types import Array, Rhs
 from timemarch.ode.runge_kutta import embedded_step
 from timemarch.ode.tableaux import EmbeddedPair
@@ -21,15 +21,15 @@ def gradient_change(terms: Callable, S_old: Array, t: float, y: Array) -> float:
 
     No choice of units alters them, and one turns negative across a loss of rank. The
     gradients are read a little way off `y`, further than drift and rounding reach, so
-    that a path which bends round the singular position is noticed too.
+    that a trajectory which bends round the singular position is noticed too.
     """
     n = len(y) // 2
-    S, _, gap, _, noise = terms(t, y)
-    for j in range(n, len(S)):  # unevenly, lest a symmetry cancel the push
-        noise[j] = 10 * gap[j] + 1e4 * noise[j] * np.sin(j + 1.0)
-    push, probe = np.linalg.solve(S, noise), y.copy()
+    S, _, c, _, roundoff = terms(t, y)
+    for j in range(n, len(S)):  # unevenly, so that no symmetry cancels it
+        roundoff[j] = 10 * c[j] + 1e4 * roundoff[j] * np.sin(j + 1.0)
+    perturbation, probe = np.linalg.solve(S, roundoff), y.copy()
     for i in range(n):
-        probe[i] -= push[i]
+        probe[i] -= perturbation[i]
     S = terms(t, probe)[0]
     if not np.isfinite(S.sum()):
         return np.inf
@@ -70,8 +70,14 @@ def runge_kutta(
     return guarded(terms, refused, t, y, h, y_new), estimate, k
 
 
-def rattle(
-    f: Rhs, t: float, y: Array, h: float, terms: Callable, refused: Array
+def fixed_step(
+    f: Rhs,
+    t: float,
+    y: Array,
+    h: float,
+    step: Callable,
+    terms: Callable,
+    refused: Array,
 ) -> Array:
-    """A step of RATTLE, as `FixedMethod` takes it."""
-    return guarded(terms, refused, t, y, h, rattle_step(terms, t, y, h))
+    """A step such as RATTLE's, as `FixedMethod` takes it."""
+    return guarded(terms, refused, t, y, h, step(terms, t, y, h))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space
@@ -12,7 +11,7 @@ from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
 from timemarch.marching.backend import Backend
 from timemarch.mechanics.accelerations import saddle_terms
-from timemarch.mechanics.assembly import DEPENDENT, geometry, unit_weights
+from timemarch.mechanics.assembly import DEPENDENT, Terms, geometry, unit_weights
 from timemarch.mechanics.lagrangian import LagrangianSystem
 
 
@@ -22,8 +21,8 @@ class Mechanism:
     Attributes:
         weight: Takes the units out of a row, so that pivoting is fair. A constraint
             that repeats the others has the weight zero, and gets no multiplier.
-        ledger: The earliest and the latest time that the model is shown, and a count
-            of its evaluations.
+        window: The earliest and the latest time at which the model is evaluated.
+        calls: The count of its evaluations, in an array that compiled code shares.
     """
 
     def __init__(
@@ -32,46 +31,51 @@ class Mechanism:
         self.system, self.rtol, self.atol, self.backend = system, rtol, atol, backend
         self.m, self.n = system.model.G.shape
         self.weight, self.rank = np.ones(self.n + self.m), self.m
-        self.ledger = np.array([-np.inf, np.inf, 0])
+        self.window, self.calls = np.array([-np.inf, np.inf]), np.zeros(1)
 
     @property
-    def terms(self) -> Callable[..., Any]:
-        """`terms(t, y)`, which follows later changes of `weight` and `ledger`."""
-        shared = self.weight, np.maximum(self.atol, 1e-290), self.ledger
+    def terms(self) -> Terms:
+        """`terms(t, y)`, which follows later changes of `weight` and `window`."""
+        shared = self.weight, np.maximum(self.atol, 1e-290), self.window, self.calls
         return partial(saddle_terms(self.system.model), *self.system.arguments, *shared)
 
-    def _unscaled(self, t: float, y: Array) -> Any:
+    def _unscaled(self, t: float, y: Array) -> tuple[Array, ...]:
         return geometry(self.system.model, self.system.arguments[0])(t, y)
 
     def broken(self, t: float, y: Array) -> str:
         """Names a constraint that `y` misses by more than the tolerances explain."""
-        _, _, gap, slip, noise = self._unscaled(t, y)
-        misses, allowed = np.array([gap, slip]), np.array([noise, 0 * noise])
-        for nudge in np.diag(self.atol + max(self.rtol, 1e-13) * np.abs(y)):
-            allowed += np.abs(self._unscaled(t, y + nudge)[2:4] - misses)
-        for is_rate, row in np.argwhere(~(np.abs(misses) <= allowed))[:1]:
-            j, count = row - self.n, len(self.system.model.gaps)
+        _, _, c, c_dot, roundoff = self._unscaled(t, y)
+        residuals, allowed = np.array([c, c_dot]), np.array([roundoff, 0 * roundoff])
+        for perturbation in np.diag(self.atol + max(self.rtol, 1e-13) * np.abs(y)):
+            allowed += np.abs(self._unscaled(t, y + perturbation)[2:4] - residuals)
+        for is_rate, row in np.argwhere(~(np.abs(residuals) <= allowed))[:1]:
+            j, count = row - self.n, len(self.system.model.constraints)
             name = f"{'the rate of ' * is_rate}constraints[{j}]"
             name = name if j < count else f"rolling[{j - count}]"
-            return f"{name} is {misses[is_rate, row]:.3g}, not zero"
+            return f"{name} is {residuals[is_rate, row]:.3g}, not zero"
         return ""
 
     def choose_rows(self, t: float, y: Array) -> int:
         """Weight the constraints that are most independent here. Return their count."""
-        n, S, count = self.n, self._unscaled(t, y)[0], len(self.system.model.gaps)
+        n, S, count = (
+            self.n,
+            self._unscaled(t, y)[0],
+            len(self.system.model.constraints),
+        )
         unit = unit_weights(S, n)
-        rest, kept = (unit[:, None] * S * unit)[n:, :n], np.zeros(self.m, bool)
+        remainder, kept = (unit[:, None] * S * unit)[n:, :n], np.zeros(self.m, bool)
         # Positions go first, for no rolling constraint can hold one in place.
         for group in (np.arange(self.m) < count, np.arange(self.m) >= count):
-            while (sizes := group * np.linalg.norm(rest, axis=1)).max(
+            while (sizes := group * np.linalg.norm(remainder, axis=1)).max(
                 initial=0
             ) > DEPENDENT:
                 kept[j := sizes.argmax()] = True
-                rest = rest - np.outer(rest @ rest[j], rest[j]) / sizes[j] ** 2
+                row = remainder[j] / sizes[j]
+                remainder = remainder - np.outer(remainder @ row, row)
         self.weight[:] = unit * np.append(np.ones(n), kept)
         return int(kept.sum())
 
-    def start(self, t: float, y: Array) -> Array:
+    def initial_state(self, t: float, y: Array) -> Array:
         """`y`, moved onto the constraints if it is within the tolerances of them."""
         if len(y) != 2 * self.n:
             raise ArgumentValueError(
@@ -93,7 +97,9 @@ class Mechanism:
             )
         return y
 
-    def _each(self, loop: Any, times: Array, states: Array, out: Array) -> Array:
+    def _each(
+        self, loop: Callable[..., None], times: Array, states: Array, out: Array
+    ) -> Array:
         """Let `loop` fill a row of `out` for each row of `states`."""
         times, states = np.array(times, float), np.array(states, order="C")
         if len(times) and self.rank == self.m:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
 from timemarch.core.checks import EPS
 from timemarch.core.source import define
+from timemarch.core.types import Array
 from timemarch.mechanics.model import Model
 
 LARGEST_UNROLLED = 8
@@ -30,19 +30,19 @@ def _leading(model: Model) -> str:
 
 
 @lru_cache(maxsize=64)
-def right_hand_side(model: Model, positive_definite: bool) -> Callable[..., Any]:
+def right_hand_side(model: Model, positive_definite: bool) -> Callable[..., Array]:
     """`rhs(p, *signals, t, y)`, for a model without constraints."""
     n = model.M.rows
     unrolled = positive_definite and n <= LARGEST_UNROLLED
     body = _opening(model) + (_elimination(n) if unrolled else _library_solve(n))
-    slopes = [f"y{n + i}" for i in range(n)] + [f"a{i}" for i in range(n)]
-    floats = ", ".join(f"1.0 * {slope}" for slope in slopes)
+    rates = [f"y{n + i}" for i in range(n)] + [f"a{i}" for i in range(n)]
+    floats = ", ".join(f"1.0 * {rate}" for rate in rates)
     body += [f"return numpy.array(({floats}))"]
     return define(f"rhs({_leading(model)}, t, y)", body)
 
 
 @lru_cache(maxsize=64)
-def mass_matrix(model: Model) -> Callable[..., Any]:
+def mass_matrix(model: Model) -> Callable[..., list[list[float]]]:
     """`mass(p, t, y)`, which calls no function of the user's."""
     n = model.M.rows
     rows = (", ".join(f"m{i}_{j}" for j in range(n)) for i in range(n))
@@ -51,34 +51,36 @@ def mass_matrix(model: Model) -> Callable[..., Any]:
 
 
 @lru_cache(maxsize=64)
-def saddle_terms(model: Model, signals: bool = True) -> Callable[..., Any]:
-    """`terms(p, *signals, weight, floor, ledger, t, y)`, as `Mechanism` describes."""
-    n, m, slopes = model.M.rows, len(model.slips), model.G.todok()
-    body = ["ledger[2] += 1", "t = min(max(t, ledger[0]), ledger[1])"]
+def saddle_terms(
+    model: Model, signals: bool = True
+) -> Callable[..., tuple[Array, ...]]:
+    """`terms(p, *signals, weight, floor, window, calls, t, y)`, for `Mechanism`."""
+    n, m, gradients = model.M.rows, len(model.velocity_constraints), model.G.todok()
+    body = ["calls[0] += 1", "t = min(max(t, window[0]), window[1])"]
     body += [*_opening(model, signals), f"S = numpy.zeros(({n + m}, {n + m}))"]
     body += [f"side = numpy.zeros((4, {n + m}))"]
     body += [f"w{i} = weight[{i}]" for i in range(n + m)]
     body += [f"S[{i}, {j}] = w{i} * m{i}_{j}" for i, j in model.M.todok()]
     body += [f"side[0, {i}] = w{i} * a{i}" for i in range(n)]
-    for j, i in slopes:
+    for j, i in gradients:
         body += [f"S[{i}, {n + j}] = w{i} * g{j}_{i}"]
         body += [f"S[{n + j}, {i}] = w{n + j} * g{j}_{i}"]
     for j, row in enumerate(range(n, n + m)):
         body += [f"S[{row}, {row}] = w{row} == 0"]
         body += [f"side[0, {row}] = -w{row} * bias{j}"]
-        body += [f"side[2, {row}] = w{row} * slip{j}"]
-        if j < len(model.gaps):
-            moved = (i for k, i in slopes if k == j)
+        body += [f"side[2, {row}] = w{row} * c_dot{j}"]
+        if j < len(model.constraints):
+            moved = (i for k, i in gradients if k == j)
             size = "".join(
                 f" + abs(g{j}_{i}) * (abs(y{i}) + floor[{i}])" for i in moved
             )
-            body += [f"noise = {2 * EPS} * (size{j}{size})"]
-            body += [f"side[3, {row}] = w{row} * noise"]
-            # Chasing one gap's rounding error would keep a finer gap from closing.
-            body += [f"side[1, {row}] = w{row} * gap{j} * (abs(gap{j}) > noise)"]
+            body += [f"roundoff = {2 * EPS} * (size{j}{size})"]
+            body += [f"side[3, {row}] = w{row} * roundoff"]
+            # Correcting one residual's round-off would disturb a finer one.
+            body += [f"side[1, {row}] = w{row} * c{j} * (abs(c{j}) > roundoff)"]
     body += ["return S, side[0], side[1], side[2], side[3]"]
     leading = _leading(model) if signals else "p"
-    return define(f"terms({leading}, weight, floor, ledger, t, y)", body)
+    return define(f"terms({leading}, weight, floor, window, calls, t, y)", body)
 
 
 def _elimination(n: int) -> list[str]:

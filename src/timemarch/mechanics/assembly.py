@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from timemarch.core.types import Array
 from timemarch.mechanics.accelerations import saddle_terms
 from timemarch.mechanics.model import Model
 
+Terms: TypeAlias = Callable[[float, Array], tuple[Array, ...]]
+
 DEPENDENT = 1e-7  # the sine of the angle below which two constraints say the same
 
 
-def geometry(model: Model, values: Array) -> Callable[..., Any]:
+def geometry(model: Model, values: Array) -> Terms:
     """`terms(t, y)` with every row unscaled, and with no Python force in the load."""
     ones, floor = np.ones(sum(model.G.shape)), np.full(model.M.rows, 1e-290)
-    ledger = np.array([-np.inf, np.inf, 0])
-    return partial(saddle_terms(model, False), values, ones, floor, ledger)
+    window, calls = np.array([-np.inf, np.inf]), np.zeros(1)
+    return partial(saddle_terms(model, False), values, ones, floor, window, calls)
 
 
 def unit_weights(S: Array, n: int) -> Array:
@@ -48,41 +50,41 @@ def nearest_state(
 ) -> Array:
     """`LagrangianSystem.assemble`, which moves only the states that are `free`."""
     n, terms = model.M.rows, partial(geometry(model, values), t)
-    held, v = slice(n, n + len(model.gaps)), y[n:]
+    held, v = slice(n, n + len(model.constraints)), y[n:]
 
-    def landed(q: Array) -> Array:
+    def projected(q: Array) -> Array:
         for attempt in range(100):
-            S, _, gap, _, noise = terms(np.append(q, v))
+            S, _, c, _, roundoff = terms(np.append(q, v))
             # Constraints that repeat each other may disagree by their rounding.
-            if np.all(np.abs(gap) <= noise * (1 if attempt < 50 else 100)):
+            if np.all(np.abs(c) <= roundoff * (1 if attempt < 50 else 100)):
                 return q
             if not np.isfinite(S).all():
                 break
-            q = q - _least_move(S[held, :n], unit * free[:n], gap[held])
+            q = q - _least_move(S[held, :n], unit * free[:n], c[held])
         return q * np.nan
 
     with np.errstate(all="ignore"):
         unit = unit_weights(terms(y)[0], n)[:n]
-        q, share = landed(y[:n]), 1.0
-        # Newton's method lands near the nearest point. Slide on towards it.
+        q, share = projected(y[:n]), 1.0
+        # Newton's method ends near the nearest point. Descend along the tangent.
         for _ in range(100 if np.isfinite(q).all() else 0):
             G, back = terms(np.append(q, v))[0][held, :n], y[:n] - q
-            slide = back - _least_move(G, unit * free[:n], G @ back)
+            descent = back - _least_move(G, unit * free[:n], G @ back)
             distance = np.linalg.norm(back / unit)
-            if share * np.linalg.norm(slide / unit) <= 1e-7 * distance:
+            if share * np.linalg.norm(descent / unit) <= 1e-7 * distance:
                 break
-            trial = landed(q + share * slide)
+            trial = projected(q + share * descent)
             if np.linalg.norm((y[:n] - trial) / unit) < distance:
                 q = trial
             else:
                 share /= 2
-        S, _, _, slip, _ = terms(np.append(q, v))
+        S, _, _, c_dot, _ = terms(np.append(q, v))
         if np.isfinite(np.append(q, S)).all():
             G = S[n:, :n]
-            move = _least_move(G, unit * free[n:], slip[n:])
+            move = _least_move(G, unit * free[n:], c_dot[n:])
             reach = np.linalg.norm(G * unit, axis=1) * np.linalg.norm(move / unit)
             slack = 1e-6 * (reach + np.abs(G) @ np.abs(v))
-            if np.all(np.abs(G @ move - slip[n:]) <= slack):
+            if np.all(np.abs(G @ move - c_dot[n:]) <= slack):
                 return np.append(q, v - move)
     raise ValueError(
         f"No state near this one meets the constraints at t = {t:g}. They contradict "

@@ -6,12 +6,13 @@ A mechanism's energy repeats each joint's velocity in every link beyond it. SymP
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
 
 import sympy as sp
 
 
-def derivative_along(rates: Mapping[sp.Symbol, Any]) -> Callable[[sp.Expr], sp.Expr]:
+def derivative_along(
+    rates: Mapping[sp.Symbol, sp.Expr | int],
+) -> Callable[[sp.Expr], sp.Expr]:
     """The function that takes e to Σ rate · ∂e/∂symbol."""
 
     @cache
@@ -33,7 +34,7 @@ def derivative_along(rates: Mapping[sp.Symbol, Any]) -> Callable[[sp.Expr], sp.E
     return d
 
 
-def renaming(names: Mapping[Any, Any]) -> Callable[[Any], Any]:
+def renaming(names: Mapping[sp.Basic, sp.Basic]) -> Callable[[sp.Basic], sp.Basic]:
     """The function that does what `xreplace(names)` does."""
 
     @cache

@@ -1,35 +1,41 @@
 """A `LagrangianSystem` as the SymPy input of other solvers."""
 
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.mechanics.model import TIME, Model
 
+Symbols = tuple[sp.Symbol, ...]
+Values = dict[sp.Symbol, float]
+
 MOST_COUPLED = 4  # the formula for the inverse grows exponentially
 
 
-def first_order_form(system: LagrangianSystem, *extras: Any) -> tuple[Any, ...]:
+def first_order_form(
+    system: LagrangianSystem, *extras: object
+) -> tuple[dict[sp.Symbol, sp.Expr], sp.Symbol, Values]:
     """The equations, the time and the parameters, for `solve_taylor`."""
     values = _values(system, extras)
-    return _slopes(system.model), TIME, values
+    return _equations(system.model), TIME, values
 
 
-def hamiltonian_form(system: LagrangianSystem, *extras: Any) -> tuple[Any, ...]:
+def hamiltonian_form(
+    system: LagrangianSystem, *extras: object
+) -> tuple[sp.Expr, Symbols, Symbols, Values]:
     """H, the coordinates, the momenta and the parameters, for `solve_hamiltonian`."""
     values = _values(system, extras)
     return *_legendre_transform(system.model), values
 
 
-def _values(system: LagrangianSystem, extras: tuple[Any, ...]) -> dict[Any, float]:
+def _values(system: LagrangianSystem, extras: tuple[object, ...]) -> Values:
     if any(extra is not None for extra in extras):
         raise ValueError(
             "A system from lagrange brings its own symbols and parameters, so leave "
             "them out. To change a value, call system.with_parameters."
         )
-    if system.model.slips:
+    if system.model.velocity_constraints:
         raise ValueError("This system has constraints. Use solve_constrained.")
     if system.model.signals:
         raise ValueError(
@@ -39,13 +45,13 @@ def _values(system: LagrangianSystem, extras: tuple[Any, ...]) -> dict[Any, floa
 
 
 @lru_cache(maxsize=64)
-def _slopes(model: Model) -> dict[sp.Symbol, sp.Expr]:
+def _equations(model: Model) -> dict[sp.Symbol, sp.Expr]:
     velocities = model.y[model.M.rows :]
     return dict(zip(model.y, [*velocities, *_divided(model.M, model.F)]))
 
 
 @lru_cache(maxsize=64)
-def _legendre_transform(model: Model) -> tuple[Any, ...]:
+def _legendre_transform(model: Model) -> tuple[sp.Expr, Symbols, Symbols]:
     n = model.M.rows
     q, v = model.y[:n], model.y[n:]
     if model.Q.todok() or model.L.has(TIME) or model.M.has(*v):

@@ -1,9 +1,9 @@
 """`lagrange`: from a Lagrangian to a model that can be solved, changed and kept."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import sympy as sp
@@ -11,13 +11,31 @@ from numpy.typing import ArrayLike
 from sympy.core.function import AppliedUndef
 
 from timemarch.core import checks
-from timemarch.core.types import Array
-from timemarch.mechanics.accelerations import mass_matrix, right_hand_side
+from timemarch.core.types import Array, Rhs
+from timemarch.mechanics.accelerations import right_hand_side
 from timemarch.mechanics.assembly import nearest_state
 from timemarch.mechanics.derivatives import renaming
-from timemarch.mechanics.inspection import inspect_mass_matrix, refuse_impulses
+from timemarch.mechanics.inspection import (
+    inspect_mass_matrix,
+    refuse_impulses,
+    refuse_negative_mass,
+    sample_masses,
+)
 from timemarch.mechanics.model import TIME, Model, derive, user_symbols
-from timemarch.symbolic.systems import expression, listed, read_system
+from timemarch.symbolic.systems import (
+    Expression,
+    Expressions,
+    expression,
+    listed,
+    read_system,
+)
+
+Signal: TypeAlias = Callable[[float], float]  # a Python function of time
+Parameters: TypeAlias = (
+    Mapping[sp.Symbol, float | Signal] | Mapping[str, float | Signal]
+)
+Force: TypeAlias = Expression | Signal
+Forces: TypeAlias = Force | Sequence[Force] | Mapping[sp.Expr, Force]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +59,17 @@ class LagrangianSystem:
     forcing: sp.Matrix
     energy_expression: sp.Expr
     rhs: Callable[[float, Array], Array] = field(repr=False)
-    _energy: Callable[..., Any] = field(repr=False, compare=False)
+    _energy: Callable[..., Array] = field(repr=False, compare=False)
     _energy_needs_time: bool = field(repr=False, compare=False)
-    constraint_matrix: Any = None
-    model: Any = field(default=None, repr=False, compare=False)
-    arguments: tuple[Any, ...] = field(default=(), repr=False)  # numbers, functions…
+    constraint_matrix: sp.Matrix
+    model: Model = field(repr=False, compare=False)
+    arguments: tuple[Any, ...] = field(repr=False)  # numbers, functions…
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _system, (self.model, *self.arguments)
 
     @property
-    def parameters(self) -> dict[sp.Symbol, Any]:
+    def parameters(self) -> dict[sp.Symbol, float | Signal]:
         """The value of each parameter."""
         values, *signals = self.arguments
         found = dict(enumerate(values.tolist())) | dict(
@@ -59,7 +77,7 @@ class LagrangianSystem:
         )
         return dict(zip(self.model.given.parameters, found.values()))
 
-    def with_parameters(self, parameters: Mapping[Any, Any]) -> "LagrangianSystem":
+    def with_parameters(self, parameters: Parameters) -> "LagrangianSystem":
         """The same system with some new values. Nothing is derived or compiled."""
         if not isinstance(parameters, Mapping):
             raise TypeError("parameters must be a dict, {symbol: value}")
@@ -81,7 +99,7 @@ class LagrangianSystem:
                 values[i] = checks.number(label, value)
         return _system(self.model, values, *signals)
 
-    def energy(self, y: ArrayLike, t: ArrayLike | None = None) -> Any:
+    def energy(self, y: ArrayLike, t: ArrayLike | None = None) -> Array:
         """The energy of one state, or of each column of a solution's `y`."""
         states = self._states(y)
         if t is None and self._energy_needs_time:
@@ -94,7 +112,7 @@ class LagrangianSystem:
         p = [_evaluate(self.model, e, values, t, states) for e in self.model.momenta]
         return np.array(np.broadcast_arrays(*states[: len(p)], *p), float)
 
-    def assemble(self, y: ArrayLike, t: float = 0.0, hold: Any = ()) -> Array:
+    def assemble(self, y: ArrayLike, t: float = 0.0, hold: Expressions = ()) -> Array:
         """The state nearest to `y` that meets the constraints at the time `t`.
 
         The positions move first, then the velocities, each weighted by its mass. The
@@ -117,14 +135,14 @@ class LagrangianSystem:
 
 
 def lagrange(
-    lagrangian: Any,
-    coordinates: Any,
+    lagrangian: Expression,
+    coordinates: Expressions,
     time: sp.Symbol | None = None,
     *,
-    forces: Any = None,
-    parameters: Mapping[Any, Any] | None = None,
-    constraints: Any = (),
-    rolling: Any = (),
+    forces: Forces | None = None,
+    parameters: Parameters | None = None,
+    constraints: Expressions = (),
+    rolling: Expressions = (),
 ) -> LagrangianSystem:
     """Derive the equations of motion d/dt (∂L/∂q') - ∂L/∂q = Q - Gᵀλ.
 
@@ -161,7 +179,9 @@ def lagrange(
         if any(isinstance(e, bool | sp.Eq) for e in groups[name]):
             raise TypeError(f"{name} must be a SymPy expression: write a = b as a - b")
     inputs = [expression(name, e).doit() for name in groups for e in groups[name]]
-    numbers = {key: 0 if _is_signal(value) else value for key, value in known.items()}
+    numbers: dict[Any, Any] = {
+        key: 0 if _is_signal(value) else value for key, value in known.items()
+    }
     given, values = read_system("lagrangian", inputs, {"coordinates": q}, time, numbers)
     if higher := sp.Tuple(*inputs).atoms(sp.Derivative) - set(user_symbols(given)):
         raise ValueError(
@@ -174,13 +194,15 @@ def lagrange(
     return _system(model, values, *signals.values())
 
 
-def _system(model: Model, values: Array, *signals: Any) -> LagrangianSystem:
-    if model.is_piecewise:
-        refuse_impulses(model, values)
-    rhs: Any = _no_rhs
-    if not model.slips:  # constraints can lend a mass to a coordinate that has none
-        mass = partial(mass_matrix(model), values)
-        definite = inspect_mass_matrix(mass, model.given.unknowns)
+def _system(model: Model, values: Array, *signals: Signal) -> LagrangianSystem:
+    refuse_impulses(model, values)
+    masses = sample_masses(model, values)
+    refuse_negative_mass(model, values, masses)
+    rhs: Rhs = _no_rhs
+    if (
+        not model.velocity_constraints
+    ):  # constraints can lend a mass to a coordinate that has none
+        definite = inspect_mass_matrix(model, masses)
         rhs = partial(right_hand_side(model, definite), values, *signals)
     equations, M, F, E, G, needs_time = _in_user_symbols(model)
     energy, arguments = (
@@ -220,11 +242,11 @@ def _in_user_symbols(model: Model) -> tuple[Any, ...]:
 
 
 @lru_cache(maxsize=256)
-def _for_arrays(model: Model, e: sp.Expr) -> Callable[..., Any]:
+def _for_arrays(model: Model, e: sp.Expr) -> Callable[..., Array]:
     return sp.lambdify((model.p, TIME, model.y), e, cse=True)
 
 
-def _evaluate(model: Model, e: sp.Expr, values: Array, t: Any, y: Array) -> Any:
+def _evaluate(model: Model, e: sp.Expr, values: Array, t: ArrayLike, y: Array) -> Array:
     return _for_arrays(model, e)(values, t, y)
 
 
@@ -235,11 +257,11 @@ def _no_rhs(t: float, y: Array) -> Array:
     )
 
 
-def _is_signal(value: Any) -> bool:
+def _is_signal(value: object) -> TypeGuard[Signal]:
     return callable(value) and not isinstance(value, sp.Basic | type)
 
 
-def _coordinates(coordinates: Any, time: Any) -> list[sp.Expr]:
+def _coordinates(coordinates: Expressions, time: sp.Symbol | None) -> list[sp.Expr]:
     q = listed(coordinates)
     if not q or len(set(q)) != len(q):
         raise ValueError("coordinates must list each coordinate once")
@@ -254,7 +276,7 @@ def _coordinates(coordinates: Any, time: Any) -> list[sp.Expr]:
     return q
 
 
-def _forces(forces: Any, q: list[sp.Expr]) -> list[Any]:
+def _forces(forces: Forces | None, q: list[sp.Expr]) -> list[Force]:
     if forces is None or isinstance(forces, Mapping):
         if strangers := set(forces or ()) - set(q):
             raise ValueError(

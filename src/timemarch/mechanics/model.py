@@ -1,7 +1,7 @@
 """Derives all that does not depend on the values of a Lagrangian's parameters."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import sympy as sp
 
@@ -19,8 +19,8 @@ class Model:
     Attributes:
         given: The input, in the user's symbols.
         signals: The places of the parameters that are functions of time.
-        gaps: The constraints on the positions.
-        slips: Their time derivatives, and then the rolling constraints.
+        constraints: The position constraints.
+        velocity_constraints: Their time derivatives, and then the rolling ones.
         lines: Python that computes the entries, which `accelerations` names.
     """
 
@@ -34,15 +34,10 @@ class Model:
     M: sp.Matrix
     F: sp.Matrix
     energy: sp.Expr
-    gaps: list[sp.Expr]
-    slips: list[sp.Expr]
+    constraints: list[sp.Expr]
+    velocity_constraints: list[sp.Expr]
     G: sp.Matrix
     lines: list[str]
-
-    @cached_property
-    def is_piecewise(self) -> bool:
-        """Whether anything that was differentiated could jump."""
-        return bool(sp.Tuple(*self.given.expressions).has(sp.Piecewise))
 
 
 @lru_cache(maxsize=64)
@@ -59,42 +54,61 @@ def derive(given: System, holonomic: int, signals: tuple[int, ...]) -> Model:
     q, v = y[:n], y[n:]
     plain = renaming(dict(zip(user_symbols(given), [*y, TIME, *p])))
     L, *others = map(plain, given.expressions)
-    Q, gaps, rolling = others[:n], others[n : n + holonomic], others[n + holonomic :]
-    if sp.Tuple(L, *gaps, *rolling).has(*(p[i] for i in signals)):
+    Q, constraints, rolling = (
+        others[:n],
+        others[n : n + holonomic],
+        others[n + holonomic :],
+    )
+    if sp.Tuple(L, *constraints, *rolling).has(*(p[i] for i in signals)):
         raise ValueError(
             "A parameter that is a Python function may stand in forces only, because "
             "it cannot be differentiated."
         )
     by_q, by_v = ([derivative_along({s: 1}) for s in part] for part in (q, v))
-    coasting = derivative_along({TIME: 1} | dict(zip(q, v)))  # d/dt where q'' = 0
+    d_dt = derivative_along({TIME: 1} | dict(zip(q, v)))  # d/dt where q'' = 0
 
     momenta = [d(L) for d in by_v]
     M = sp.Matrix(n, n, lambda i, j: by_v[max(i, j)](momenta[min(i, j)]))
-    F = sp.Matrix([Q[i] + by_q[i](L) - coasting(momenta[i]) for i in range(n)])
+    F = sp.Matrix([Q[i] + by_q[i](L) - d_dt(momenta[i]) for i in range(n)])
     energy = sp.Add(*(v_i * p_i for v_i, p_i in zip(v, momenta))) - L
 
-    if sp.Tuple(*gaps).has(*v):
+    if sp.Tuple(*constraints).has(*v):
         raise ValueError("constraints must hold no velocity: those belong in rolling")
-    slips = [*map(coasting, gaps), *rolling]
-    G = sp.Matrix(len(slips), n, lambda j, i: by_v[i](slips[j]))
+    velocity_constraints = [*map(d_dt, constraints), *rolling]
+    G = sp.Matrix(
+        len(velocity_constraints), n, lambda j, i: by_v[i](velocity_constraints[j])
+    )
     if G.has(*v):
         raise ValueError("rolling must be linear in the velocities")
     entries = {f"m{i}_{j}": M[i, j] for i in range(n) for j in range(i, n)}
     entries |= {f"a{i}": F[i] for i in range(n)}
     entries |= {f"g{j}_{i}": entry for (j, i), entry in G.todok().items()}
-    for j, slip in enumerate(slips):
+    for j, c_dot in enumerate(velocity_constraints):
         if G[j, :] == sp.zeros(1, n):
             raise ValueError(
                 f"{given.expressions[1 + n + j]} restrains nothing: each of "
                 "constraints needs a coordinate, and each of rolling a velocity"
             )
-        entries |= {f"slip{j}": slip, f"bias{j}": coasting(slip)}
-    for j, gap in enumerate(gaps):
-        entries |= {f"gap{j}": gap, f"size{j}": _size(gap)}
+        entries |= {f"c_dot{j}": c_dot, f"bias{j}": d_dt(c_dot)}
+    for j, c in enumerate(constraints):
+        entries |= {f"c{j}": c, f"size{j}": _size(c)}
     lines = assignments(entries)
     Q = sp.Matrix(Q)
     return Model(
-        given, signals, y, p, L, Q, momenta, M, F, energy, gaps, slips, G, lines
+        given,
+        signals,
+        y,
+        p,
+        L,
+        Q,
+        momenta,
+        M,
+        F,
+        energy,
+        constraints,
+        velocity_constraints,
+        G,
+        lines,
     )
 
 

@@ -44,14 +44,17 @@ class _ScalarPrinter(SciPyPrinter):
 
 def python_code(expr: sp.Basic) -> str:
     """`expr` as Python for scalars. Its symbols must have names that Python accepts."""
+    if expr.has(sp.DiracDelta, sp.Derivative):
+        raise ValueError(
+            f"{expr!s:.80} has no numerical form. The derivative of a jump is an "
+            "impulse. Smooth any Heaviside, sign or Abs that is differentiated, and "
+            "any floor or Mod."
+        )
     try:
         return str(_ScalarPrinter({"strict": True}).doprint(expr))
     except PrintMethodNotImplementedError as error:
         culprit = str(error).splitlines()[0].rpartition(": ")[2]
-        cause = f"{culprit} has no numerical form, in {expr!s:.80}"
-        if culprit == "DiracDelta":
-            cause += ". Smooth any Heaviside, sign or Abs that is differentiated."
-        raise ValueError(cause) from None
+        raise ValueError(f"{culprit} has no numerical form, in {expr!s:.80}") from None
 
 
 def assignments(targets: Mapping[str, sp.Expr]) -> list[str]:

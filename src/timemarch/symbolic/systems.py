@@ -1,9 +1,9 @@
 """The one reader of systems that are written in SymPy."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -11,6 +11,11 @@ from sympy.core.function import AppliedUndef
 
 from timemarch.core import checks
 from timemarch.core.types import Array
+
+Expression: TypeAlias = sp.Expr | float
+Expressions: TypeAlias = Expression | Sequence[Expression] | sp.MatrixBase
+# A key is a symbol or its name.
+Parameters: TypeAlias = Mapping[sp.Symbol | str, float]
 
 TIME = sp.Symbol("t")
 
@@ -48,12 +53,12 @@ def _renamed(system: System, **assumptions: bool) -> System:
     return System(tuple(e.xreplace(names) for e in system.expressions), y, TIME, p)
 
 
-def listed(value: Any) -> list[Any]:
+def listed(value: Expressions) -> list[sp.Expr]:
     """One item or several, as a list."""
     return list(value) if isinstance(value, list | tuple | sp.MatrixBase) else [value]
 
 
-def expression(name: str, value: Any) -> sp.Expr:
+def expression(name: str, value: object) -> sp.Expr:
     """Return `value` as one SymPy expression. Text is never evaluated."""
     try:
         result = sp.sympify(value, strict=True)
@@ -67,9 +72,9 @@ def expression(name: str, value: Any) -> sp.Expr:
 def read_system(
     name: str,
     expressions: Sequence[sp.Expr],
-    unknowns: Mapping[str, Sequence[Any]],
-    time: Any,
-    parameters: Mapping[Any, Any] | None,
+    unknowns: Mapping[str, Sequence[sp.Expr]],
+    time: sp.Symbol | None,
+    parameters: Parameters | None,
 ) -> tuple[System, Array]:
     """The system, and the values of its parameters.
 
@@ -95,15 +100,19 @@ def read_system(
 
 
 def read_equations(
-    name: str, equations: Any, time: Any, parameters: Any, lags: Sequence[Any] = ()
+    name: str,
+    equations: Mapping[sp.Expr, Expression],
+    time: sp.Symbol | None,
+    parameters: Parameters | None,
+    lags: Sequence[sp.Expr] = (),
 ) -> tuple[System, Array]:
-    """The same for `{state: slope}`. The unknowns are the states, and then `lags`."""
+    """The same for `{state: derivative}`. The unknowns are the states, then `lags`."""
     if not isinstance(equations, Mapping):
         raise TypeError(f"{name} must be a dict {{state: slope}}, as in {{x: -x}}")
     if not equations:
         raise _Unfit(f"{name} must hold at least one equation, as in {{x: -x}}")
     # Printing y, for the sake of a message, would take as long as a short run.
-    slopes = [
+    derivatives = [
         f
         if isinstance(f, sp.Expr) and not f.is_Matrix
         else expression(f"{name}[{y}]", f)
@@ -111,7 +120,7 @@ def read_equations(
     ]
     unknowns = {f"the keys of {name}": [*equations]}
     unknowns |= {"the keys of lagged": [*lags]} if lags else {}
-    return read_system(name, slopes, unknowns, time, parameters)
+    return read_system(name, derivatives, unknowns, time, parameters)
 
 
 class _Unfit(TypeError, ValueError):
@@ -124,7 +133,7 @@ def _read(
     expressions: tuple[sp.Expr, ...],
     unknowns: tuple[sp.Expr, ...],
     time: sp.Symbol | None,
-    given: tuple[Any, ...],
+    given: tuple[sp.Symbol | str, ...],
 ) -> System:
     """Cached, because finding the symbols outlasts a short run."""
     every, hint = sp.Tuple(*expressions), ""
@@ -159,5 +168,5 @@ def _read(
     return System(expressions, unknowns, time, tuple(symbols))
 
 
-def _names(items: Any) -> str:
+def _names(items: Iterable[object]) -> str:
     return ", ".join(sorted(map(str, items)))

@@ -1,4 +1,7 @@
-"""Splitting methods for H = T(p) + V(q): `velocity(p)` is ∇T and `force(q)` is -∇V."""
+"""Splitting methods for H = T(p) + V(q): `velocity(p)` is ∇T and `force(q)` is -∇V.
+
+See Hairer, Lubich and Wanner, *Geometric Numerical Integration*, Chapters I and II.
+"""
 
 from collections.abc import Callable
 from typing import TypeAlias

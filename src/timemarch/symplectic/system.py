@@ -1,8 +1,7 @@
 """Turns a SymPy Hamiltonian into the numerical functions that the steps call."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -12,7 +11,14 @@ from timemarch.core.source import define
 from timemarch.core.types import Array, Rhs
 from timemarch.symbolic.codegen import assignments
 from timemarch.symbolic.jumps import jumps
-from timemarch.symbolic.systems import expression, listed, read_system
+from timemarch.symbolic.systems import (
+    Expression,
+    Expressions,
+    Parameters,
+    expression,
+    listed,
+    read_system,
+)
 
 
 class HamiltonianSystem:
@@ -24,10 +30,10 @@ class HamiltonianSystem:
 
     def __init__(
         self,
-        hamiltonian: Any,
-        coordinates: Any,
-        momenta: Any,
-        parameters: Mapping[Any, Any] | None = None,
+        hamiltonian: Expression,
+        coordinates: Expressions,
+        momenta: Expressions,
+        parameters: Parameters | None = None,
     ) -> None:
         H = expression("hamiltonian", hamiltonian).doit()
         q, p = listed(coordinates), listed(momenta)
@@ -45,7 +51,7 @@ class HamiltonianSystem:
         self._constants = system.parameters
         if jumps(self._H, self._y, dict(zip(self._constants, self._values))):
             raise ValueError(
-                "hamiltonian has a Piecewise that jumps, so its force is an impulse. "
+                "hamiltonian jumps in the state, so its force is an impulse. "
                 "Smooth the jump, or join the pieces with solve_hybrid."
             )
         self._q, self._p = self._y[: len(q)], self._y[len(q) :]
@@ -61,8 +67,8 @@ class HamiltonianSystem:
 
     def rhs(self) -> Rhs:
         """The function f(t, y) = (∂H/∂p, -∂H/∂q)."""
-        slope = sp.Array([*self._velocity, *self._force])
-        return self._function("rhs(values, t, y)", self._y, slope)
+        derivative = sp.Array([*self._velocity, *self._force])
+        return self._function("rhs(values, t, y)", self._y, derivative)
 
     def jacobian(self) -> Rhs:
         """The function that gives ∂f/∂y at (t, y)."""
@@ -80,7 +86,7 @@ class HamiltonianSystem:
         )
 
     def _function(
-        self, header: str, unknowns: Any, entries: sp.Array
+        self, header: str, unknowns: Sequence[sp.Symbol], entries: sp.Array
     ) -> Callable[..., Array]:
         shape = tuple(map(int, entries.shape))
         targets = {
@@ -90,9 +96,9 @@ class HamiltonianSystem:
         }
         lines = [f"out = numpy.zeros({shape})", *assignments(targets), "return out"]
         if len(shape) == 1:  # in this form, compiled code allocates nothing
-            slopes = {f"out{i}": entry for i, entry in enumerate(entries)}
-            values = "".join(f"1.0 * {name}, " for name in slopes)
-            lines = [*assignments(slopes), f"return numpy.array(({values}))"]
+            components = {f"out{i}": entry for i, entry in enumerate(entries)}
+            values = "".join(f"1.0 * {name}, " for name in components)
+            lines = [*assignments(components), f"return numpy.array(({values}))"]
         body = [
             *(f"{c} = values[{i}]" for i, c in enumerate(self._constants)),
             *(f"{y} = y[{i}]" for i, y in enumerate(unknowns)),
@@ -101,7 +107,7 @@ class HamiltonianSystem:
         return partial(define(header, body), self._values)
 
 
-def _free(gradient: list[sp.Expr], others: Any) -> sp.Array:
+def _free(gradient: list[sp.Expr], others: Sequence[sp.Symbol]) -> sp.Array:
     """`gradient` written without the symbols `others`."""
     entries = []
     for entry in gradient:
