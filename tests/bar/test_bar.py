@@ -296,6 +296,7 @@ def test_a_bad_bar_is_refused_by_name(change, name):
         ({"cells": 10**6}, "values to keep.*fewer times with t_eval"),
         ({"t_span": (1, 0)}, "t_span must run forward"),
         ({"shape": np.cos}, "shape must be 0 at the clamp"),
+        ({"shape": lambda x: 1e-20 * np.cos(x)}, "shape must be 0 at the clamp"),
         ({"velocity": [0, np.nan]}, "velocity must be finite"),
         ({"scheme": "euler"}, "scheme must be one of"),
         ({"scheme": lambda grid, u, v, h: u}, "scheme must return u and v"),

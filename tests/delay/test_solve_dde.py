@@ -146,6 +146,20 @@ def test_breakpoints_in_the_history_and_in_f():
     assert run.y_final[0] == pytest.approx(1.7, abs=1e-12)
 
 
+@pytest.mark.parametrize(("history", "y0"), [(1, None), (0, 1)])
+def test_many_delays_cost_few_more_steps(history, y0):
+    def solve(count, **options):
+        delays = np.random.default_rng(0).uniform(0.5, 1.5, count)
+        return tm.solve_dde(mean_feedback, (0, 5), history, delays, y0=y0, **options)
+
+    def mean_feedback(t, y, lagged):
+        return -lagged.mean(axis=0)
+
+    run = solve(20)
+    assert run.nsteps < 5 * solve(2).nsteps
+    np.testing.assert_allclose(run.y, solve(20, **TIGHT)(run.t), rtol=0, atol=2e-6)
+
+
 def test_discontinuities_that_differ_by_rounding_are_one():
     stops = discontinuities(np.zeros(1), np.array([0.1, 0.3, 0]), 0, 0.9)
     np.testing.assert_allclose(stops, np.arange(10) / 10)
@@ -196,7 +210,10 @@ def test_ctrl_c_keeps_the_run_so_far():
         ({"delays": [-1]}, ValueError, "delays must not be negative"),
         ({"delays": lambda t: t}, TypeError, "delays must hold numbers"),
         (
-            {"delays": np.sqrt(np.arange(2, 200)) / 100},
+            {
+                "delays": np.linspace(0.1, 1, 2000),
+                "breakpoints": np.linspace(0, 1, 999),
+            },
             ValueError,
             "delays and breakpoints combine in more",
         ),

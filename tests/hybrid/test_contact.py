@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.interpolate import interp1d
 from scipy.optimize import brentq
 
 import timemarch as tm
@@ -111,3 +112,27 @@ def test_the_acceleration_is_given_numpys_numbers(method):
     with pytest.raises(tm.IntegrationError) as caught:
         tm.solve_contact(Fading(), (0, 1), [1, 0], method, step=0.125)
     assert (caught.value.kind, caught.value.partial.t_final) == ("not_finite", 0.5)
+
+
+class Recorded:
+    """A ball whose acceleration is any function."""
+
+    restitution, first_mode = 0.5, BouncingBall().first_mode
+
+    def __init__(self, acceleration):
+        self.acceleration = acceleration
+
+
+def test_random_numbers_in_the_acceleration_are_named():
+    rng = np.random.default_rng(0)
+    noisy = Recorded(lambda t: rng.normal() * (t > 0.5) - 1)
+    with pytest.raises(tm.IntegrationError, match="acceleration .* random numbers"):
+        tm.solve_contact(noisy, (0, 1), [1, 0], step=0.1)
+
+
+def test_no_scheme_reads_the_acceleration_past_the_end():
+    def late(a, k, t, h, x, v):
+        return np.array([(x, a(time + h)) for time in t])
+
+    ball = Recorded(interp1d([0, 20], [0, 20]))
+    assert tm.solve_contact(ball, (0, 20), [1, 0], late, step=0.01).y_final[1] == 20

@@ -1,10 +1,9 @@
-"""`solve_bar`: even steps of a scheme for the damped bar."""
+"""`solve_bar`: fixed steps of a scheme for the damped bar."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +17,7 @@ from timemarch.core.errors import (
     ArgumentValueError,
     IntegrationError,
 )
+from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
@@ -25,9 +25,11 @@ from timemarch.marching.events import as_events
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps, even_steps
 from timemarch.marching.lines import lines_through
 from timemarch.marching.segments import Segment, split_at_breakpoints
-from timemarch.models.bar import DampedBar, starting_shape, starting_velocity
+from timemarch.models.bar import DampedBar, Profile, initial_shape, initial_velocity
 
-NAMED: dict[str, Callable[..., Any]] = {
+Scheme: TypeAlias = Callable[[Grid, Array, Array, float], tuple[Array, Array]]
+
+NAMED: dict[str, Scheme] = {
     "box": steps.box_step,
     "conformal_box": steps.conformal_box_step,
     "explicit_euler": steps.explicit_euler_step,
@@ -63,15 +65,16 @@ def solve_bar(
     *,
     step: float,
     cells: int,
-    scheme: str | Callable[..., Any] = "box",
-    shape: Any = None,
-    velocity: Any = None,
+    scheme: str | Scheme = "box",
+    shape: Profile | None = None,
+    velocity: Profile | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
     events: Any = (),
     breakpoints: ArrayLike = (),
     max_steps: int = MAX_FIXED_STEPS,
     progress: bool = False,
+    check_stability: bool = True,
 ) -> BarSolution:
     """Follow the free vibration of a damped bar.
 
@@ -83,13 +86,14 @@ def solve_bar(
         scheme: "box"; "conformal_box", for viscous damping below π times the wave
             speed; "explicit_euler", "semi_implicit_euler" or "implicit_euler"; or your
             own `step(grid, u, v, h)`, which is given a `Grid`.
-        shape: The starting displacement, as a function of x or as values on an even
+        shape: The initial displacement, as a function of x or as values on an even
             grid from 0 to 1. It must vanish at the clamp. By default u = x.
-        velocity: The starting velocity, likewise or as one number; by default none.
+        velocity: The initial velocity, likewise or as one number; by default none.
             The clamped node stays at rest.
         events: Functions `g(t, u)` of the nodes' displacements, as for `solve`.
         t_eval, dense, breakpoints, max_steps, progress: As for `solve`. A run may keep
             twenty million displacements. Between steps the solution is linear.
+        check_stability: Set it to False to run an unstable scheme until it overflows.
 
     Raises:
         IntegrationError: The energy grew ten-thousandfold: the scheme is unstable.
@@ -102,25 +106,30 @@ def solve_bar(
     """
     if not isinstance(bar, DampedBar):
         raise ArgumentTypeError(f"bar must be a DampedBar, not {bar!r:.60}")
-    advance = _scheme(scheme, bar)
+    advance = checks.named_or_own("scheme", scheme, NAMED)
     t0, t1 = checks.span(t_span, forward_only=True)
     size, outputs = checks.positive("step", step), checks.output_times(t_eval, t0, t1)
     segments = split_at_breakpoints(t0, checks.breakpoints(breakpoints, t0, t1), t1)
     count = affordable_steps(size, segments, checks.count("max_steps", max_steps))
     kept = count if outputs is None else len(outputs) + (count if dense else 0)
-    integrator = _BarIntegrator(
-        Grid(bar, _affordable_cells(cells, kept)), advance, size
-    )
-    u, v = (
-        starting_shape(shape, integrator.x),
-        starting_velocity(velocity, integrator.x),
-    )
+    grid = Grid(bar, _affordable_cells(cells, kept))
+    grid.checks_stability = check_stability
+    integrator = _BarIntegrator(grid, advance, size)
+    u, v = initial_shape(shape, integrator.x), initial_velocity(velocity, integrator.x)
     events = [
         replace(e, function=partial(_of_u, e.function)) for e in as_events(events)
     ]
-    output = t_eval, dense, events, breakpoints, progress
-    start = _with_clamp(u[1:], v[1:])
-    return drive(integrator, (t0, t1), start, *output, max_steps=max_steps)
+    return drive(
+        integrator,
+        (t0, t1),
+        _with_clamp(u[1:], v[1:]),
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        max_steps=max_steps,
+    )
 
 
 class _BarIntegrator(Integrator):
@@ -128,7 +137,7 @@ class _BarIntegrator(Integrator):
 
     step: float
 
-    def __init__(self, grid: Grid, advance: Callable[..., Any], step: float) -> None:
+    def __init__(self, grid: Grid, advance: Scheme, step: float) -> None:
         self.grid, self.advance, self.step = grid, advance, step
         self.x = np.linspace(0, 1, grid.cells + 1)
         self._calls, self._longest, self._ceiling = 0, 0.0, 0.0
@@ -147,7 +156,9 @@ class _BarIntegrator(Integrator):
         for t, t_new, h in even_steps(segment, self.step):
             self._calls, self._longest = self._calls + 1, max(self._longest, h)
             u, v = _checked(self.advance(grid, u, v, h), grid.cells)
-            if not grid.energy(u, v) <= self._ceiling:
+            if not grid.checks_stability:
+                require_finite("the next state", np.append(u, v), t)
+            elif not grid.energy(u, v) <= self._ceiling:
                 raise IntegrationError(
                     f"the run blows up: its energy has grown more than {BLOW_UP:,.0f} "
                     'times. Take a smaller step, or use scheme="box".',
@@ -167,27 +178,11 @@ class _BarIntegrator(Integrator):
         return BarSolution(**fields, x=self.x, step=self._longest or self.step)
 
 
-def _of_u(event: Callable[..., Any], t: float, y: Array) -> Any:
+def _of_u(event: Callable[..., float], t: float, y: Array) -> float:
     return event(t, y[: len(y) // 2])
 
 
-def _scheme(scheme: Any, bar: DampedBar) -> Callable[..., Any]:
-    if callable(scheme):
-        return scheme
-    if checks.choice("scheme", scheme, NAMED) == "conformal_box":
-        if bar.law != "viscous":
-            raise ArgumentValueError(
-                f'scheme "conformal_box" needs law="viscous", not {bar.law!r}'
-            )
-        if bar.damping >= math.pi * bar.wave_speed:
-            raise ArgumentValueError(
-                'scheme "conformal_box" needs damping below π × wave_speed = '
-                f"{math.pi * bar.wave_speed:g}; beyond that it may be unstable."
-            )
-    return NAMED[scheme]
-
-
-def _affordable_cells(cells: Any, kept_times: int) -> int:
+def _affordable_cells(cells: int, kept_times: int) -> int:
     number = checks.count("cells", cells, least=2)
     if number > MOST_CELLS:
         raise ArgumentValueError(
@@ -201,9 +196,9 @@ def _affordable_cells(cells: Any, kept_times: int) -> int:
     return number
 
 
-def _checked(returned: Any, cells: int) -> tuple[Array, Array]:
+def _checked(returned: tuple[Array, Array], cells: int) -> tuple[Array, Array]:
     try:
-        u, v = (np.asarray(segment, float) for segment in returned)
+        u, v = (np.asarray(part, float) for part in returned)
         if u.shape == v.shape == (cells,):
             return u, v
     except (TypeError, ValueError):

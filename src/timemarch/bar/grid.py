@@ -1,12 +1,12 @@
 """The bar on an even grid: B u'' + C u' + L u = 0 for the nodes 1…N."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
+from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
 from timemarch.models.bar import DampedBar
 
@@ -20,7 +20,10 @@ class Grid:
         bar: The `DampedBar`.
         dx: The length of a cell.
         B, C, L: The tridiagonal mass, damping and stiffness matrices.
+        checks_stability: Whether to refuse a step that may be unstable.
     """
+
+    checks_stability = False
 
     def __init__(self, bar: DampedBar, cells: int, *, lump: bool = False) -> None:
         self.bar, self.cells, self.dx = bar, cells, 1 / cells
@@ -32,7 +35,7 @@ class Grid:
         self.B = B.todia()
         self.C = (bar.damping * friction[bar.law]).todia()
         self.L = (bar.wave_speed**2 * curvature).todia()
-        self._factors: dict[tuple[float, ...], Any] = {}
+        self._factors: dict[tuple[float, ...], list[Array]] = {}
         self._nlu = 0
 
     @property
@@ -49,6 +52,20 @@ class Grid:
         """The matrices factored so far."""
         return self._nlu + (self.lumped.nlu if "lumped" in vars(self) else 0)
 
+    def modal_decay_rate(self) -> float:
+        """The rate at which every mode decays, for a bar that has one such rate."""
+        bar, critical = self.bar, np.pi * self.bar.wave_speed
+        if bar.law != "viscous":
+            raise ArgumentValueError(
+                f'a scheme with one decay rate needs law="viscous", not {bar.law!r}'
+            )
+        if self.checks_stability and bar.damping >= critical:
+            raise ArgumentValueError(
+                "a scheme with one decay rate needs damping below π × wave_speed = "
+                f"{critical:g}; beyond that it may be unstable."
+            )
+        return bar.damping / 2
+
     def solve(self, weights: tuple[float, float, float], load: Array) -> Array:
         """Solve (w₀ B + w₁ C + w₂ L) x = load. The matrix is factored only once."""
         key = tuple(weights)
@@ -59,9 +76,9 @@ class Grid:
         padded = np.concatenate([load, [0.0]])
         return lapack.dgttrs(*self._factors[key], padded, overwrite_b=True)[0][:-1]
 
-    def _factored(self, mass: float, damping: float, stiffness: float) -> Any:
+    def _factored(self, mass: float, damping: float, stiffness: float) -> list[Array]:
         matrix = mass * self.B + damping * self.C + stiffness * self.L
-        # SciPy's wrapper needs three unknowns, so every system gets an idle last one.
+        # SciPy's wrapper needs three unknowns, so every system gets a dummy last one.
         bands = (np.append(matrix.diagonal(k), float(k == 0)) for k in (-1, 0, 1))
         self._nlu += 1
         return lapack.dgttrf(*bands)[:-1]

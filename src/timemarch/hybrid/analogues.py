@@ -98,7 +98,7 @@ def simulink_analogue(
     Args:
         ball: A `BouncingBall`.
         t_span: The first and the last time.
-        y0: The starting height and velocity.
+        y0: The initial height and velocity.
         model: "two_integrators", "second_order" or your own rule for the rebound.
         algorithm: "nonadaptive" narrows each bracket to 128 roundings of t, and
             raises after 1000 consecutive crossings. "adaptive" stops narrowing once

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +11,14 @@ from timemarch.core.types import Array
 from timemarch.hybrid.system import Mode, Transition
 
 
-def _restitution(value: Any) -> float:
+def _restitution(value: float) -> float:
     k = checks.number("restitution", value)
     if not 0 <= k <= 1:
         raise ValueError(f"restitution must lie between 0 and 1, not {k:g}")
     return k
 
 
-def _starting_mode(y: Array, acceleration: float) -> str:
+def _initial_mode(y: Array, acceleration: float) -> str:
     if len(y) != 2:
         raise ValueError(f"y0 must be (height, velocity), but its length is {len(y)}")
     if y[0] < 0:
@@ -64,10 +63,10 @@ class BouncingBall:
         }
 
     def first_mode(self, t: float, y: Array) -> str:
-        """The mode of a starting state, which must not lie below the floor."""
-        return _starting_mode(y, -self.g)
+        """The mode of an initial state, which must not lie below the floor."""
+        return _initial_mode(y, -self.g)
 
-    def energy(self, y: ArrayLike) -> Any:
+    def energy(self, y: ArrayLike) -> Array:
         """The energy per unit mass."""
         x, v = np.asarray(y)
         return v**2 / 2 + self.g * x
@@ -94,7 +93,7 @@ class VibratingTable:
         for name in ("omega", "g"):
             vars(self)[name] = checks.positive(name, getattr(self, name))
 
-    def height(self, t: ArrayLike) -> Any:
+    def height(self, t: ArrayLike) -> Array:
         """The table's height; add the gap to get the ball's."""
         amplitude = self.gamma * self.g / self.omega**2
         return amplitude * np.sin(self.omega * np.asarray(t))
@@ -119,5 +118,5 @@ class VibratingTable:
         }
 
     def first_mode(self, t: float, y: Array) -> str:
-        """The mode of a starting state, which must not lie below the table."""
-        return _starting_mode(y, self.acceleration(t))
+        """The mode of an initial state, which must not lie below the table."""
+        return _initial_mode(y, self.acceleration(t))

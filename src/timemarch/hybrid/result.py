@@ -1,7 +1,6 @@
 """The result of a hybrid run, which knows the modes that it passed through."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +33,7 @@ class HybridSolution(Solution):
         """The pairs (time of entry, mode)."""
         return list(zip(self.t_modes.tolist(), self.modes))
 
-    def mode_at(self, t: ArrayLike) -> Any:
+    def mode_at(self, t: ArrayLike) -> str | Array:
         """The mode's name at one time, or an array of names at several."""
         times = checks.numbers("t", t)
         outside = times[(times < self.t_start) | (times > self.t_final)]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from timemarch.core import checks
 from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
@@ -21,8 +22,8 @@ class Transition:
         rest: The mode that takes over when the firings accumulate.
     """
 
-    guard: Callable[..., Any]
-    reset: Callable[..., Any] | None = None
+    guard: Callable[..., float]
+    reset: Callable[..., ArrayLike] | None = None
     target: str | Callable[..., str] | None = None
     rest: str | None = None
 
@@ -47,9 +48,9 @@ class Mode:
         max_step: A limit for a mode whose guards vary faster than its state.
     """
 
-    flow: Callable[..., Any]
+    flow: Callable[..., ArrayLike]
     transitions: Sequence[Transition] = ()
-    enter: Callable[..., Any] | None = None
+    enter: Callable[..., ArrayLike] | None = None
     max_step: float | None = None
 
     def __post_init__(self) -> None:
@@ -67,7 +68,7 @@ class Mode:
             checks.positive("max_step", self.max_step)
 
 
-def modes_of(system: Any) -> dict[str, Mode]:
+def modes_of(system: object) -> dict[str, Mode]:
     """The modes of a dictionary or of a model, with the names that they use checked."""
     modes = getattr(system, "modes", system)
     if not isinstance(modes, Mapping) or not all(

@@ -1,14 +1,24 @@
-"""Contact without events: fixed steps, in which the floor acts as an inequality."""
+"""Contact without events: fixed steps, in which the floor acts as an inequality.
+
+Both schemes are in Acary and Brogliato, *Numerical Methods for Nonsmooth Dynamical
+Systems*.
+"""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
 from timemarch.core.dense import StepBlock
-from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
+from timemarch.core.repeatable import require_repeatable
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
@@ -53,8 +63,20 @@ def paoli_schatzman(
 SCHEMES = {"moreau_jean": moreau_jean, "paoli_schatzman": paoli_schatzman}
 
 
+@runtime_checkable
+class ContactModel(Protocol):
+    """A body with one contact, whose state is the gap and its rate."""
+
+    @property
+    def restitution(self) -> float: ...
+
+    def acceleration(self, t: float) -> float: ...
+
+    def first_mode(self, t: float, y: Array) -> str: ...
+
+
 def solve_contact(
-    ball: Any,
+    ball: ContactModel,
     t_span: ArrayLike,
     y0: ArrayLike,
     method: str | Callable[..., Array] = "moreau_jean",
@@ -73,7 +95,7 @@ def solve_contact(
         ball: A `BouncingBall`, a `VibratingTable`, or any model that has their
             `restitution`, `acceleration(t)` and `first_mode(t, y)`.
         t_span: The first and the last time.
-        y0: The starting gap and its rate.
+        y0: The initial gap and its rate.
         method: "moreau_jean", "paoli_schatzman" or your own function like them.
         step: The step size. It is shortened, if need be, to divide the span.
         t_eval, dense, events, breakpoints, max_steps, progress: As for `solve`.
@@ -84,7 +106,7 @@ def solve_contact(
     >>> solve_contact(BouncingBall(g=10), (0, 0.5), [5, 0], step=0.1).y_final
     array([ 3.75, -5.  ])
     """
-    if not all(hasattr(ball, n) for n in ("restitution", "acceleration", "first_mode")):
+    if not isinstance(ball, ContactModel):
         raise ArgumentTypeError(
             f"ball must be a model like BouncingBall, not {ball!r:.60}"
         )
@@ -93,14 +115,25 @@ def solve_contact(
     ball.first_mode(t0, start)
     scheme = checks.named_or_own("method", method, SCHEMES)
     integrator = _ContactIntegrator(ball, scheme, checks.positive("step", step))
-    output = t_eval, dense, events, breakpoints, progress
-    return drive(integrator, (t0, t1), start, *output, max_steps=max_steps)
+    return drive(
+        integrator,
+        (t0, t1),
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        max_steps=max_steps,
+    )
 
 
 class _ContactIntegrator(Integrator):
     step: float
 
-    def __init__(self, ball: Any, scheme: Callable[..., Array], step: float) -> None:
+    def __init__(
+        self, ball: ContactModel, scheme: Callable[..., Array], step: float
+    ) -> None:
         self.ball, self.scheme, self.step, self._calls = ball, scheme, step, 0
         self._arrival: Array | None = None
 
@@ -109,22 +142,23 @@ class _ContactIntegrator(Integrator):
     ) -> Iterator[StepBlock]:
         start, end, near, far = segment
         reached, given, calls = start, self.ball.acceleration, 0
-        is_one_sided = (near, far) != (start, end)
 
         def acceleration(t: float) -> float:
             nonlocal reached, calls
             reached, calls = t, calls + 1
-            return given(np.float64(segment.clamp(t) if is_one_sided else t))
+            return given(np.float64(near if t < near else far if t > far else t))
 
         count = step_count(start, end, self.step)
         t, h = np.linspace(start, end, count + 1), (end - start) / count
         k, (x, v) = self.ball.restitution, y.tolist()
         if self._arrival is not None:  # an impact takes several steps: begin it again
             x, v = 0.0, float(self._arrival[1])
-        # Our schemes only index the times, and a memoryview's entries add faster.
-        times = t.data if self.scheme in SCHEMES.values() else t
         try:
-            rows = np.asarray(self.scheme(acceleration, k, times, h, x, v))
+            require_repeatable("acceleration", partial(acceleration, start), start)
+            rows = np.asarray(self.scheme(acceleration, k, t, h, x, v))
+            require_repeatable("acceleration", partial(acceleration, reached), start)
+        except IntegrationError:
+            raise
         except Exception:
             # The rows went with the error, so the steps before it are taken again.
             good = t[t < reached - h]

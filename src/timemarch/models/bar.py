@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,34 +13,36 @@ from scipy.interpolate import CubicSpline
 from timemarch.core import checks
 from timemarch.core.types import Array
 
+Profile: TypeAlias = Callable[..., ArrayLike] | ArrayLike
+
 LAWS = ("mixed", "viscous", "kelvin_voigt")
 SERIES_TERMS = 4000
 QUADRATURE_POINTS = 2**15
 
 
-def sampled(name: str, profile: Any, x: Array) -> Array:
+def sampled(name: str, profile: Profile, x: Array) -> Array:
     """A profile at `x`: a function of x, a number, or values on an even grid."""
     if not callable(profile):
         values = checks.state(profile, name)
         return np.interp(x, np.linspace(0, 1, len(values)), values)
     try:
-        result = profile(x.copy())
+        result: object = profile(x.copy())
     except (TypeError, ValueError):  # written for one number at a time
         result = [profile(point) for point in x.tolist()]
     return checks.per_state(name, result, len(x))
 
 
-def starting_shape(shape: Any, x: Array) -> Array:
+def initial_shape(shape: Profile | None, x: Array) -> Array:
     """The displacement at `x`, which is x itself by default."""
     if shape is None:
         return x.copy()
-    probe = sampled("shape", shape, np.linspace(0, 1, 101))
-    if abs(probe[0]) > 1e-12 * max(np.abs(probe).max(), 1e-3):
+    probe = sampled("shape", shape, np.linspace(0, 1, 101) ** 1.1)  # unevenly
+    if abs(probe[0]) > 1e-12 * np.abs(probe).max():
         raise ValueError(f"shape must be 0 at the clamp, x = 0, not {probe[0]:g}")
     return sampled("shape", shape, x)
 
 
-def starting_velocity(velocity: Any, x: Array) -> Array:
+def initial_velocity(velocity: Profile | None, x: Array) -> Array:
     """The velocity at `x`, which is zero by default."""
     return sampled("velocity", 0.0 if velocity is None else velocity, x)
 
@@ -76,7 +78,11 @@ class DampedBar:
         return float(-self._roots(np.array([np.pi / 2]))[0][0].real)
 
     def exact(
-        self, x: ArrayLike, t: ArrayLike, shape: Any = None, velocity: Any = None
+        self,
+        x: ArrayLike,
+        t: ArrayLike,
+        shape: Profile | None = None,
+        velocity: Profile | None = None,
     ) -> Array:
         """The displacement as (places, times), a time `t` after the release.
 
@@ -99,7 +105,9 @@ class DampedBar:
         outward = self.damping / 2 + math.hypot(self.damping / 2, self.wave_speed)
         return outward, self.wave_speed**2 / outward
 
-    def _waves(self, x: Array, t: Array, shape: Any, velocity: Any) -> Array:
+    def _waves(
+        self, x: Array, t: Array, shape: Profile | None, velocity: Profile | None
+    ) -> Array:
         """u = R(t - x/p) - R(t + x/q), where each round trip multiplies R' by -q/p."""
         p, q = self._speeds()
         round_trip, ratio = 1 / p + 1 / q, q / p
@@ -107,13 +115,13 @@ class DampedBar:
         if velocity is not None:
             fine = np.linspace(0, 1, QUADRATURE_POINTS + 1)
             impulse = CubicSpline(
-                fine, starting_velocity(velocity, fine)
+                fine, initial_velocity(velocity, fine)
             ).antiderivative()
 
         def first_trip(s: Array) -> Array:
             origin = np.minimum(np.where(s < 0, -p * s, q * s), 1.0)
             weight = np.where(s < 0, q, -p)
-            return (weight * starting_shape(shape, origin) - impulse(origin)) / (p + q)
+            return (weight * initial_shape(shape, origin) - impulse(origin)) / (p + q)
 
         rest = first_trip(np.array([1 / q, -1 / p])) @ [1, ratio] / (1 + ratio)
 
@@ -131,10 +139,12 @@ class DampedBar:
         gap = np.sqrt(friction**2 - 4 * stiffness + 0j)
         return -2 * stiffness / (friction + gap), gap
 
-    def _modes(self, x: Array, t: Array, shape: Any, velocity: Any) -> Array:
+    def _modes(
+        self, x: Array, t: Array, shape: Profile | None, velocity: Profile | None
+    ) -> Array:
         k = (np.arange(SERIES_TERMS) + 0.5) * np.pi
         fine = (np.arange(QUADRATURE_POINTS) + 0.5) / QUADRATURE_POINTS
-        start = [starting_shape(shape, fine), starting_velocity(velocity, fine)]
+        start = [initial_shape(shape, fine), initial_velocity(velocity, fine)]
         a, rate = dst(start, type=4)[:, :SERIES_TERMS] / QUADRATURE_POINTS
         slow, gap = self._roots(k)
         double_root = gap == 0

@@ -71,7 +71,7 @@ class DryFriction:
         }
 
     def first_mode(self, t: float, y: Array) -> str:
-        """The mode of a starting state."""
+        """The mode of an initial state."""
         if len(y) != 2:
             raise ValueError(f"y0 must be (x, v), but its length is {len(y)}")
         if y[1] == self.belt:

@@ -15,7 +15,7 @@ def pulse(t: float) -> float:
 
 
 def gate(t: float, y: Array, i: int) -> float:
-    """The slope of gate `i`, whose input is the gate before it."""
+    """The derivative of gate `i`, whose input is the gate before it."""
     drive = (y[i - 1] if i > 0 else pulse(t)) - 1
     return 5 - y[i] - 100 * (max(drive, 0.0) ** 2 - max(drive - y[i], 0.0) ** 2)
 
@@ -47,7 +47,7 @@ class InverterChain:
         return SparseSystem(gate, reads, timed=[0])
 
     def rhs(self, t: float, y: Array) -> Array:
-        """All the slopes at once, for a solver that steps in time."""
+        """The whole right-hand side, for a solver that steps in time."""
         drive = np.concatenate((np.array([pulse(t)]), y[:-1])) - 1
         currents = np.maximum(drive, 0.0) ** 2 - np.maximum(drive - y, 0.0) ** 2
         return 5 - y - 100 * currents

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,16 +27,16 @@ class Pendulum:
             vars(self)[name] = checks.positive(name, getattr(self, name))
 
     def rhs(self, t: float, y: Array) -> Array:
-        """The slope (θ', ω')."""
+        """The derivative (θ', ω')."""
         theta, omega = y
         return np.array((omega, -self.g / self.length * np.sin(theta)))
 
-    def energy(self, y: ArrayLike) -> Any:
+    def energy(self, y: ArrayLike) -> Array | float:
         """The energy per unit mass, with height measured from the pivot."""
         theta, omega = np.asarray(y)
         return (self.length * omega) ** 2 / 2 - self.g * self.length * np.cos(theta)
 
-    def period(self, amplitude: ArrayLike) -> Any:
+    def period(self, amplitude: ArrayLike) -> Array | float:
         """The period after release from rest, by integration; for one angle or many."""
         angles = np.abs(checks.numbers("amplitude", amplitude))
         if np.any(angles >= math.pi):
@@ -70,7 +69,7 @@ class DoublePendulum:
         vars(self)["g"] = checks.non_negative("g", self.g)
 
     def rhs(self, t: float, y: Array) -> Array:
-        """The slope, with the 2 × 2 mass matrix inverted by hand."""
+        """The right-hand side, with the 2 × 2 mass matrix inverted by hand."""
         theta1, theta2, omega1, omega2 = y
         m1, m2, l1, l2, g = self.m1, self.m2, self.l1, self.l2, self.g
         s, c = np.sin(theta1 - theta2), np.cos(theta1 - theta2)
@@ -81,7 +80,7 @@ class DoublePendulum:
         alpha2 = ((m1 + m2) * force2 - c * force1) / (l2 * determinant)
         return np.array((omega1, omega2, alpha1, alpha2))
 
-    def energy(self, y: ArrayLike) -> Any:
+    def energy(self, y: ArrayLike) -> Array | float:
         """Kinetic plus potential energy, with height measured from the pivot."""
         theta1, theta2, omega1, omega2 = np.asarray(y)
         v1, v2 = self.l1 * omega1, self.l2 * omega2

@@ -16,7 +16,7 @@ class Thermostat:
         high: The temperature at which it goes off.
         outside: The temperature to which the unheated room tends.
         heating: How much warmer the heated room would become.
-        time_constant: The time in which the room closes a gap by the factor e.
+        time_constant: The time in which a difference of temperature falls by e.
     """
 
     low: float = 19.5
