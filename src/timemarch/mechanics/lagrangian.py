@@ -77,6 +77,11 @@ class LagrangianSystem:
         )
         return dict(zip(self.model.given.parameters, found.values()))
 
+    @property
+    def state_names(self) -> tuple[str, ...] | None:
+        """Names such as ("x", "x_dot"), which a solution's states are given."""
+        return _state_names(self.model)
+
     def with_parameters(self, parameters: Parameters) -> "LagrangianSystem":
         """The same system with some new values. Nothing is derived or compiled."""
         if not isinstance(parameters, Mapping):
@@ -204,6 +209,7 @@ def _system(model: Model, values: Array, *signals: Signal) -> LagrangianSystem:
     ):  # constraints can lend a mass to a coordinate that has none
         definite = inspect_mass_matrix(model, masses)
         rhs = partial(right_hand_side(model, definite), values, *signals)
+        vars(rhs)["state_names"] = _state_names(model)
     equations, M, F, E, G, needs_time = _in_user_symbols(model)
     energy, arguments = (
         partial(_evaluate, model, model.energy, values),
@@ -221,6 +227,12 @@ def _system(model: Model, values: Array, *signals: Signal) -> LagrangianSystem:
         model,
         arguments,
     )
+
+
+def _state_names(model: Model) -> tuple[str, ...] | None:
+    q = [q_i.name for q_i in model.given.unknowns]
+    names = (*q, *(f"{name}_dot" for name in q))
+    return names if len(set(names)) == len(names) else None
 
 
 @lru_cache(maxsize=64)
