@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from numba import float64, typed
+from numba import float64, njit, typed
 from numba.core import event
 
 import timemarch as tm
@@ -172,6 +172,27 @@ def test_f_may_keep_its_states_in_a_list(size):
     options = {"step": 0.5, "args": (log,), "compiled": True}
     tm.solve(logging, (0, 1.5), np.ones(size), "euler", **options)
     assert [y[-1] for y in log] == [1, 0.5, 0.25, 0.125]
+
+
+def keeping(t, y, kept):
+    kept[t] = y[:1]
+    return -y
+
+
+@njit
+def raising(t, y):
+    if t > 0.6:
+        raise ValueError(y)
+    return -y
+
+
+def test_f_may_keep_its_states_in_any_other_way():
+    kept = typed.Dict.empty(float64, float64[::1])
+    tm.solve(keeping, (0, 1), 1, "euler", step=0.5, args=(kept,), compiled=True)
+    assert [kept[t][0] for t in (0, 0.5, 1)] == [1, 0.5, 0.25]
+    with pytest.raises(tm.IntegrationError) as caught:
+        tm.solve(raising, (0, 1), 1, "euler", step=0.25, compiled=True)
+    assert caught.value.__cause__.args[0].tolist() == [0.75**3]
 
 
 def test_array_arguments_are_neither_leaked_nor_freed():

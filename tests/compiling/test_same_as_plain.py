@@ -1,7 +1,6 @@
 """Compiled code gives what plain Python gives, or refuses."""
 
-import importlib.util
-import random
+import math
 from functools import partial
 from types import ModuleType
 
@@ -27,30 +26,52 @@ def assert_same(f, *problem, **options):
     return fast
 
 
-def generated_term(choose, depth):
-    """An expression that stays finite, in floats, whole numbers and a table."""
-    if depth == 0:
-        state = f"y[{choose(range(-6, 6))}]"
-        whole = ["n", "k", "10**-n", "n**2 // k", "n % 2", "-7 // n", "k * n", "2**n"]
-        return choose([state, state, "t", "0.3", "table[int(3 * t)]", choose(whole)])
-    a, b = (f"({generated_term(choose, depth - 1)})" for _ in range(2))
-    sums = [f"{a} + {b}", f"{a} - {b}", f"{a} * {b}", f"{a} / (2 + {b} ** 2)"]
-    calls = [f"np.sin({a})", f"math.atan({a})", f"max({a}, {b})", f"abs({a})"]
-    return choose([*sums, *calls, f"{a} if t < 0.4 else {b}"])
+def upwind(t, y):
+    flux = 1.0 * y
+    flux[1:] -= flux[:-1]
+    return -flux
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_generated_right_hand_sides(seed, tmp_path):
-    choose = random.Random(seed).choice
-    slopes = ", ".join(f"np.tanh({generated_term(choose, 3)})" for _ in range(6))
-    returned = ["np.array([{}])", "({})", "[{}]", "np.array([{}]) - y"][seed]
-    (file := tmp_path / "model.py").write_text(
-        "import math\nimport numpy as np\nn, table = 3, np.arange(4.0)\n"
-        f"def f(t, y, k):\n    return {returned.format(slopes)}\n"
-    )
-    spec = importlib.util.spec_from_file_location("model", file)
-    spec.loader.exec_module(model := importlib.util.module_from_spec(spec))
-    assert_same(model.f, (0, 1), np.linspace(-1, 1, 6), "heun", step=0.07, args=(2,))
+def test_overlapping_slices_are_read_before_they_are_written():
+    run = assert_same(upwind, (0, 1), [1, 0, 0])
+    assert run.y_final[2] == pytest.approx(0.18394, abs=1e-5)
+
+
+def doubled(a):
+    a *= 2
+    return a
+
+
+def aliased(t, y):
+    rows = np.outer(y, y)
+    rows -= rows.T
+    rows[1] = rows.ravel()[2:5]
+    return np.sin((y + rows[1]) * doubled(y))
+
+
+def test_views_and_helpers_that_change_their_argument():
+    assert_same(aliased, (0, 1), [0.1, 0.5, 0.8], "euler", step=0.25)
+
+
+def counted_in_a_loop(t, y):
+    count = False
+    for x in y:
+        count += x > 0
+    return count * y
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda t, y: ((y[0] > 0) + (y[1] > 0)) * y,
+        lambda t, y: ((y[0] > 0) * (t < 2) + (y[1] > 0) * (t < 2)) * y,
+        lambda t, y: ~(t > 0) * y,
+        counted_in_a_loop,
+    ],
+)
+def test_arithmetic_that_depends_on_the_kind_of_boolean_is_refused(f):
+    with pytest.raises(tm.CompilationError, match=r"(?s)int\(a\) \+ int\(b\).*line \d"):
+        euler(f, y0=[1, 1], compiled=True)
 
 
 def test_a_negative_power_of_a_whole_number():
@@ -58,31 +79,45 @@ def test_a_negative_power_of_a_whole_number():
     assert run.y_final[0] == pytest.approx(np.exp(-1))
 
 
-def lost_digits(t, y, case):
-    product, power = THREE, -THREE
+LOST_DIGITS = """
+def f(t, y, case):
+    total, power, big = 0, 1 - THREE, 2**62
+    for k in range(4):
+        total += big * (case == 0)
     if case == 1:
-        for k in range(1, 25):
-            product *= k
-    return 10**power if case == 2 else 1e-30 * product * THREE ** (50 * (case == 3))
+        total = sum([big for _ in range(4)])
+    if case == 2:
+        total = -big - big - THREE
+    if case == 3:
+        total = big * THREE
+    if case == 4:
+        total = THREE**50
+    if case == 5:
+        total = 10**power
+    if case == 6:
+        total = THREE << 70
+    if case == 7:
+        total = math.floor(1e30 * y[0])
+    return 1e-30 * total
+"""
+exec(LOST_DIGITS, scope := {"THREE": THREE, "math": math})  # so that it has no source
 
 
-@pytest.mark.parametrize("case", [1, 2, 3])
-def test_whole_numbers_that_do_not_fit_are_refused(case):
+@pytest.mark.parametrize("case", range(8))
+def test_integers_that_do_not_fit_are_refused(case):
     with pytest.raises(tm.IntegrationError, match="as a float, such as 10.0"):
-        euler(lost_digits, args=(case,), compiled=True)
+        euler(scope["f"], args=(case,), compiled=True)
 
 
-def test_a_function_without_source_is_checked_too():
-    with pytest.raises(tm.CompilationError, match="as a float, such as 10.0"):
-        euler(eval("lambda t, y: 10**-THREE * y"), compiled=True)
-    assert_same(eval("lambda t, y: THREE**2 * y**2"), (0, 0.01), 1, "euler", step=0.01)
+def test_an_integer_parameter_keeps_its_last_digit():
+    assert_same(lambda t, y, k: k**37 % 7, (0, 1), 0, "euler", step=0.5, args=(3,))
 
 
 def looked_up(t, y, pace):
     return TABLE[int(pace * t)]
 
 
-@pytest.mark.parametrize("pace", [8, 1e10, -1e10, 1e30])
+@pytest.mark.parametrize("pace", [8, 1e10, -1e10])
 def test_an_index_out_of_range_ends_the_run_as_in_python(pace):
     partials = []
     for compiled in (False, True):

@@ -1,4 +1,4 @@
-"""Arithmetic on blocks is NumPy's, for every size that vectors split differently."""
+"""Arithmetic on static arrays is NumPy's, for sizes that vectors split differently."""
 
 import numpy as np
 import pytest
@@ -19,7 +19,7 @@ def mixture(A, y, z, out):
 
 
 @pytest.mark.parametrize("size", [1, 3, 8, 13])
-def test_blocks_compute_what_arrays_do(size):
+def test_static_arrays_compute_what_arrays_do(size):
     random = np.random.default_rng(size)
     arrays = random.normal(size=(3, 3)), *random.normal(size=(2, size))
     found, expected = np.empty((2, 5, size))
@@ -42,3 +42,14 @@ def test_the_elimination_pivots_whatever_the_order_of_the_rows(seed):
     plain, fast = (tm.solve(*problem, **options, compiled=c) for c in (False, True))
     np.testing.assert_allclose(fast.y, plain.y, rtol=0, atol=1e-10)
     assert fast.nfev == pytest.approx(plain.nfev, abs=3)  # Newton needs no more passes
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1.0, 1e12])
+@pytest.mark.parametrize("atol", [1e-40, 1e-30])
+def test_differences_need_no_scale_from_atol(unit, atol):
+    def settling(t, y, unit):
+        return 1e4 * (unit - y[0]), 1e4 * (y[0] - y[1]) - 1e-3 * y[1] ** 2 / unit
+
+    options = {"step": 1.0, "args": (unit,), "atol": atol, "compiled": True}
+    run = tm.solve(settling, (0, 5), [0, 0], "radau5", **options)
+    np.testing.assert_allclose(run.y_final / unit, [1, 1 - 1e-7], rtol=1e-9)

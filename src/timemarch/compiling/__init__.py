@@ -12,8 +12,6 @@ except ImportError:
         "compiled=True needs Numba. Run 'pip install numba', or leave compiled out."
     ) from None
 
-from timemarch.compiling import user_functions
-from timemarch.compiling.binding import bind
 from timemarch.compiling.functions import jit
 
-__all__ = ["bind", "jit", "user_functions"]
+__all__ = ["jit"]

@@ -5,23 +5,21 @@ them along as run-time values, so that changing one compiles nothing.
 """
 
 import functools
+import inspect
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numba import typeof, types
 from numba.core import cgutils
-from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
 from numba.core.typing import signature
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
-from timemarch.compiling.failures import refusal
+from timemarch.compiling.aliasing import copy_if_borrowed
+from timemarch.compiling.inspection import call_tree, usage
 from timemarch.core.source import is_ours
-
-# Code that is copied into its caller is optimized once more, while a call by address
-# has to pass every word of its arguments. Longer code than this is called.
-LINES_PER_WORD = 32
+from timemarch.core.types import Array
 
 
 class Bound:
@@ -33,32 +31,31 @@ class Bound:
         # Numba looks here. Asked for later, it would drop a Ctrl-C that came meanwhile.
         self._numba_type_ = _TYPES.get(kind) or self._new_type(kind)
 
+    def __call__(self, *arguments: object) -> Any:
+        raise TypeError("only compiled code can call a Bound")
+
     def _new_type(self, kind: Hashable) -> "BoundType":
-        try:
-            parts = typeof(self.function), typeof(self.values), self.position
-        except (ValueError, TypingError) as error:
-            raise refusal("a parameter", error) from None
+        parts = typeof(self.function), typeof(self.values), self.position
         return _TYPES.setdefault(kind, BoundType(*parts))
 
 
 _TYPES: dict[Hashable, "BoundType"] = {}
 
 
-def _kind(value: Any) -> Any:
+def _kind(value: Any) -> object:
     """What decides a value's Numba type, found more quickly than Numba finds it."""
     kind = type(value)
-    if kind is float or (kind is int and abs(value) < 2**63):
-        return kind
     if kind is Bound:
         return id(value._numba_type_)
-    if kind is np.ndarray or kind is np.void:
+    if kind is float or kind is int:
+        return kind
+    if kind is np.ndarray:
         return value.dtype, value.ndim, value.flags.num
+    if kind is np.void:
+        return value.dtype
     if isinstance(value, tuple):
         return kind, *map(_kind, value)
-    try:
-        return typeof(value)
-    except (ValueError, TypingError):  # it has none, which `_new_type` explains
-        return kind
+    return typeof(value)
 
 
 class BoundType(types.Callable):
@@ -84,15 +81,48 @@ class BoundType(types.Callable):
         return self.function.get_call_type(context, every, {})
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        written = inspect.signature(self.function.dispatcher.py_func).parameters
+        taken = [*written.values()][self.position :][: len(args) + len(kws)]
+        if {p.name for p in taken[len(args) :]} != set(kws):
+            return None
+        args = [*args, *(kws[p.name] for p in taken[len(args) :])]
         inner = self.inner_signature(context, [types.unliteral(arg) for arg in args])
         own = inner.args[self.position : self.position + len(args)]
-        return None if kws else signature(inner.return_type, *own, recvr=self)
+        found = signature(inner.return_type, *own, recvr=self)
+        return found.replace(pysig=inspect.Signature(taken)) if kws else found
+
+    @functools.cached_property
+    def may_keep_arrays(self) -> bool:
+        """Whether an array can outlive a call: in a container, or in an exception.
+
+        Only a function that the user has compiled raises without copying its arrays.
+        """
+        return _holds_container(self.values) or any(
+            "forceinline" not in f.targetoptions and usage(f.py_func.__code__).raises
+            for f in call_tree(self.function.dispatcher)
+        )
 
     def get_call_signatures(self) -> tuple[list[Any], bool]:
         return [], True
 
     def get_impl_key(self, sig: Any) -> type:
         return BoundType
+
+
+def _holds_container(kind: types.Type) -> bool:
+    if isinstance(kind, BoundType):
+        return kind.may_keep_arrays
+    if isinstance(kind, types.BaseTuple):
+        return any(
+            map(_holds_container, kind.types)  # type: ignore[attr-defined]
+        )
+    containers = (
+        types.ListType,
+        types.DictType,
+        types.ClassInstanceType,
+        types.StructRef,
+    )
+    return isinstance(kind, containers)
 
 
 register_model(BoundType)(models.OpaqueModel)
@@ -146,34 +176,30 @@ def _lower_call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     bound_type, *own_types = sig.args
     place = context.get_value_type(bound_type.values).as_pointer()
     stored = builder.load(builder.bitcast(args[0], place))
-    borrowed = _borrowed(context, builder, bound_type.values, stored)
-    values = cgutils.unpack_tuple(builder, borrowed, len(bound_type.values))
+    if lends := not bound_type.may_keep_arrays:
+        stored = _borrowed(context, builder, bound_type.values, stored)
+    values = cgutils.unpack_tuple(builder, stored, len(bound_type.values))
     inner = bound_type.inner_signature(context.typing_context, own_types)
     given = bound_type.spliced(bound_type.values, own_types)
     every = bound_type.spliced(values, args[1:])
     cast = [context.cast(builder, *triple) for triple in zip(every, given, inner.args)]
-    dispatcher = bound_type.function.dispatcher
     returned = context.data_model_manager[inner.return_type]
-    if is_ours(dispatcher.py_func) and not returned.contains_nrt_meminfo():
-        # No argument can outlive this call.
-        cast = [_borrowed(context, builder, *pair) for pair in zip(inner.args, cast)]
-    if _is_copied(context, dispatcher, inner):
-        return context.get_function(bound_type.function, inner)(builder, cast)
-    version = dispatcher.overloads[inner.args]
-    address = version.library.get_pointer_to_function(version.fndesc.llvm_func_name)
-    convention, result = context.call_conv, inner.return_type
-    form = convention.get_function_type(result, inner.args).as_pointer()
-    callee = builder.inttoptr(cgutils.intp_t(address), form)
-    status, value = convention.call_function(builder, callee, result, inner.args, cast)
-    with cgutils.if_unlikely(builder, status.is_error):
-        convention.return_status_propagate(builder, status)
-    return value
+    copies = []
+    if is_ours(bound_type.function.dispatcher.py_func):
+        if lends and not returned.contains_nrt_meminfo():  # no argument can outlive it
+            cast = [_borrowed(context, builder, *x) for x in zip(inner.args, cast)]
+    elif not lends:
+        for i, kind in enumerate(inner.args):
+            if isinstance(kind, types.Array):
+                cast[i] = context.compile_internal(
+                    builder, _own, signature(kind, kind), [cast[i]]
+                )
+                copies.append((kind, cast[i]))
+    result = context.get_function(bound_type.function, inner)(builder, cast)
+    for kind, copy in copies:
+        context.nrt.decref(builder, kind, copy)
+    return result
 
 
-@functools.cache
-def _is_copied(context: Any, dispatcher: Any, call: Any) -> bool:
-    # Code from a cache on disk cannot be inspected, and None needs Numba's own call.
-    if dispatcher.stats.cache_path or isinstance(call.return_type, types.Optional):
-        return True
-    words = len(context.call_conv.get_function_type(call.return_type, call.args).args)
-    return dispatcher.inspect_llvm(call.args).count("\n") <= LINES_PER_WORD * words
+def _own(array: Array) -> Array:
+    return copy_if_borrowed(array)

@@ -1,75 +1,169 @@
-"""Whole numbers in compiled code have 64 bits. These operations refuse to lose any."""
+"""Makes arithmetic on integers and booleans give Python's result, or an error.
 
-import ast
+Compiled integers have 64 bits. Compiled booleans are of one kind, whereas Python's
+add as numbers and NumPy's as a logical or.
+"""
+
+import math
 import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from numba import types
+from numba.core import cgutils, ir
 from numba.extending import intrinsic, register_jitable
 
-ADVICE = "Write one of its numbers as a float, such as 10.0"
-_BEYOND = f"a product or a power of whole numbers does not fit into one. {ADVICE}"
+from timemarch.compiling.editing import Editor, Statement, assigned
+from timemarch.compiling.failures import Unsupported
+
+_OVERFLOW = (
+    "the result of arithmetic on integers does not fit into a 64-bit integer. "
+    "Write one of its numbers as a float, such as 10.0"
+)
+
+
+def _checked(instruction: str) -> Callable[[int, int], int]:
+    def operation(context: Any, a: types.Type, b: types.Type) -> tuple:
+        def build(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+            pair = getattr(builder, f"{instruction}_with_overflow")(*operands)
+            with cgutils.if_unlikely(builder, builder.extract_value(pair, 1)):
+                context.call_conv.return_user_exc(builder, OverflowError, (_OVERFLOW,))
+            return builder.extract_value(pair, 0)
+
+        return types.int64(types.int64, types.int64), build
+
+    return intrinsic(operation)  # type: ignore[return-value]
+
+
+_add, _subtract, _multiply = map(_checked, ("sadd", "ssub", "smul"))
 
 
 @register_jitable
-def _product(a: int, b: int) -> int:
-    if abs(float(a) * float(b)) >= 2.0**63:
-        raise OverflowError(_BEYOND)
-    return a * b
+def _in_range(x: float) -> float:
+    if not abs(x) < 2.0**63:
+        raise OverflowError(_OVERFLOW)
+    return x
 
 
 @register_jitable
 def _power(a: int, b: int) -> int:
-    if (b < 0 and abs(a) != 1) or abs(float(a) ** float(b)) >= 2.0**63:
-        raise OverflowError(_BEYOND)
+    if b < 0 and abs(a) != 1:
+        raise OverflowError(_OVERFLOW)
+    _in_range(float(a) ** float(b))
     return a**b
 
 
-def _checked(usual: Any, for_integers: Any) -> Any:
-    def operation(context: Any, a: Any, b: Any) -> Any:
-        is_whole = isinstance(a, types.Integer) and isinstance(b, types.Integer)
-        chosen = context.resolve_value_type(for_integers if is_whole else usual)
-        found = context.resolve_function_type(chosen, (a, b), {})
-
-        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return context.get_function(chosen, signature)(builder, arguments)
-
-        return found and (found, build)
-
-    return intrinsic(operation)
+@register_jitable
+def _real_power(a: int, b: int) -> float:
+    return float(a) ** float(b)
 
 
-REPLACEMENTS = {
-    "_BinOp_Mult": _checked(operator.mul, _product),
-    "_BinOp_Pow": _checked(operator.pow, _power),
-    "_AugAssign_Mult": _checked(operator.imul, _product),
-    "_AugAssign_Pow": _checked(operator.ipow, _power),
+@register_jitable
+def _shift(a: int, b: int) -> int:
+    return _multiply(a, _power(2, b))
+
+
+@register_jitable
+def _quotient(a: int, b: int) -> int:
+    if b == 0:
+        raise ZeroDivisionError("integer division by zero")
+    return _subtract(0, a) if b == -1 else a // b
+
+
+@register_jitable
+def _sum(items: Iterable[int], start: int = 0) -> int:
+    for item in items:
+        start = _add(start, item)
+    return start
+
+
+_REPLACEMENTS: dict[object, Callable[..., object]] = {
+    operator.add: _add,
+    operator.sub: _subtract,
+    operator.mul: _multiply,
+    operator.pow: _power,
+    operator.lshift: _shift,
+    operator.rshift: register_jitable(lambda a, b: a >> min(b, 63)),
+    operator.floordiv: _quotient,
+    operator.mod: register_jitable(lambda a, b: a - b * _quotient(a, b)),
+    operator.neg: register_jitable(lambda a: _subtract(0, a)),
+    abs: register_jitable(lambda a: _subtract(0, a) if a < 0 else a),
+    pow: _power,
 }
+_ROUNDINGS = int, round, math.floor, math.ceil, math.trunc
 
 
-def may_be_whole(node: ast.AST) -> bool:
-    """False where an expression shows a float, or an array that wraps in Python too."""
-    match node:
-        case ast.Constant(value):
-            return isinstance(value, int)
-        case ast.UnaryOp(_, operand):
-            return may_be_whole(operand)
-        case ast.BinOp(left, op, right):
-            return not isinstance(op, ast.Div) and all(map(may_be_whole, (left, right)))
-        case ast.Call(ast.Attribute(_, name)):
-            return name in ("floor", "ceil", "trunc")
-    return not isinstance(node, ast.Subscript)
+def _may_be_boolean(editor: Editor, variable: ir.Var, seen: tuple = ()) -> bool:
+    """A variable that is boolean on one branch or iteration has an integer's type."""
+    if isinstance(editor.types.get(variable.name), types.Boolean):
+        return True
+    merged = variable not in seen and editor.expression(variable, "phi")
+    sources = merged.incoming_values if merged else []
+    return any(
+        isinstance(x, ir.Var) and _may_be_boolean(editor, x, (*seen, variable))
+        for x in sources
+    )
 
 
-def has_unchecked_power(compiled: Any) -> bool:
-    """Whether a function takes a whole number to a power that may be negative."""
-    for version in compiled.overloads.values():
-        # Numba's cache on disk keeps no record of the calls.
-        for step, call in (version.fndesc.calltypes or {}).items():
-            is_operation = getattr(step, "op", "").endswith("binop")
-            if is_operation and step.fn in (operator.pow, operator.ipow):
-                power = version.fndesc.typemap[step.rhs.name]
-                is_whole = all(isinstance(kind, types.Integer) for kind in call.args)
-                if is_whole and getattr(power, "literal_value", -1) < 0:
-                    return True
-    return False
+def _is_negated(editor: Editor, variable: ir.Var) -> bool:
+    negation = editor.expression(variable, "unary")
+    is_negative = getattr(editor.types[variable.name], "literal_value", 0) < 0
+    return is_negative or bool(negation and negation.fn is operator.neg)
+
+
+def _operation(editor: Editor, statement: Statement) -> tuple[object, list[ir.Var]]:
+    """The operator or the known function that a statement applies, and its operands."""
+    if binary := assigned(statement, "binop"):
+        return binary.fn, [binary.lhs, binary.rhs]
+    if update := assigned(statement, "inplace_binop"):
+        return update.immutable_fn, [update.lhs, update.rhs]
+    if unary := assigned(statement, "unary"):
+        return unary.fn, [unary.value]
+    if (call := assigned(statement, "call")) and call.args:
+        return editor.constant(call.func), call.args
+    return None, []
+
+
+def _are(editor: Editor, operands: list[ir.Var], *kinds: type) -> bool:
+    return all(isinstance(editor.types.get(x.name), kinds) for x in operands)
+
+
+def correct_types(editor: Editor, statement: Statement) -> None:
+    """Replace an operation whose result is an integer only in compiled code."""
+    function, operands = _operation(editor, statement)
+    if function in (operator.mul, abs) and _are(editor, operands, types.Boolean):
+        logical = bool if function is abs else operator.and_
+        statement.value = editor.call(logical, *operands)
+    elif (
+        function in (operator.pow, pow)
+        and _are(editor, operands, types.Integer)
+        and _is_negated(editor, operands[-1])
+    ):
+        statement.value = editor.call(_real_power, *operands)
+
+
+def check(editor: Editor, statement: Statement) -> None:
+    """Replace an operation on integers by one that is checked, or refuse it."""
+    function, operands = _operation(editor, statement)
+    if function is None or not _are(
+        editor, [statement.target], types.Integer, types.Boolean
+    ):
+        return
+    if function in (operator.add, operator.invert) and all(
+        _may_be_boolean(editor, operand) for operand in operands
+    ):
+        raise Unsupported(
+            "+ and ~ do not treat Python's booleans and NumPy's alike. Write "
+            "int(a) + int(b) to count, and 'or' and 'not' for logic.",
+            editor.loc,
+        )
+    if function in _ROUNDINGS and _are(editor, operands, types.Float):
+        operands[0] = editor.insert(editor.call(_in_range, operands[0]))
+    elif function is sum:
+        statement.value = editor.call(_sum, *operands)
+    elif function in _REPLACEMENTS and _are(
+        editor, operands, types.Integer, types.Boolean
+    ):
+        if not all(getattr(editor.types[x.name], "signed", True) for x in operands):
+            raise Unsupported(f"an integer is unsigned, or {_OVERFLOW}.", editor.loc)
+        statement.value = editor.call(_REPLACEMENTS[function], *operands)

@@ -1,4 +1,4 @@
-"""Plain loops for `a @ b`, `rows[i] = row` and `solve`, which `rewriting` calls.
+"""Plain loops for `a @ b`, `rows[i] = row` and `solve`, which `pipeline` calls.
 
 Printed algorithms use them on arrays of a few numbers. There a call of BLAS costs more
 than the arithmetic, and Numba's general versions take seconds to compile.
@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from timemarch.compiling.failures import Unsupported
 from timemarch.core.types import Array
 
 
@@ -112,38 +112,66 @@ _ASSIGNMENTS: dict[tuple[int, int], Callable[..., Any]] = {
 }
 
 
-def _rank(numba_type: Any) -> int:
+def _rank(numba_type: types.Type) -> int:
     """The dimensions of a contiguous array or a tuple of floats; else 0."""
     if isinstance(numba_type, types.UniTuple):
         return 1 + _rank(numba_type.dtype)
-    is_array = isinstance(numba_type, types.Array)
-    suits = is_array and numba_type.dtype == types.float64 and numba_type.layout == "C"
-    return numba_type.ndim if suits else 0
+    if isinstance(numba_type, types.Array) and numba_type.layout == "C":
+        return numba_type.ndim if numba_type.dtype == types.float64 else 0
+    return 0
 
 
-def _product(a: Array, b: Array) -> Array:
+def _as_floats(operand: object) -> Any:
+    """An operand of BLAS or LAPACK, which take neither integers nor sequences."""
+
+
+@overload(_as_floats, strict=False)
+def _compiled_as_floats(operand: types.Type) -> Callable[..., Array]:
+    if isinstance(operand, types.Array) and operand.dtype == types.complex128:
+        return lambda operand: np.ascontiguousarray(operand)
+    return lambda operand: np.ascontiguousarray(np.asarray(operand).astype(np.float64))
+
+
+def _needs_conversion(*operands: types.Type) -> bool:
+    usual = types.float64, types.complex128
+    return any(
+        getattr(x, "dtype", None) not in usual or not isinstance(x, types.Array)
+        for x in operands
+    )
+
+
+def product(a: Array, b: Array) -> Array:
+    """`a @ b`."""
     return a @ b
 
 
-@overload(_product, strict=False)
-def _compiled_product(a: Any, b: Any) -> Callable[..., Any]:
-    is_array = isinstance(a, types.Array) and isinstance(b, types.Array)
-    return _PRODUCTS.get((_rank(a), _rank(b)), _product) if is_array else _product
+@overload(product, strict=False)
+def _compiled_product(a: types.Type, b: types.Type) -> Callable[..., object]:
+    if isinstance(a, types.Number) or isinstance(b, types.Number):
+        return lambda a, b: a * b  # for np.dot
+    if all(getattr(x, "dtype", None) == types.boolean for x in (a, b)):
+        raise Unsupported(
+            "@ on booleans is a logical operation. Convert one to floats."
+        )
+    if _needs_conversion(a, b):
+        return lambda a, b: product(_as_floats(a), _as_floats(b))
+    return _PRODUCTS.get((_rank(a), _rank(b)), product)
 
 
-def _solution(matrix: Array, right: Array) -> Array:
+def solution(matrix: Array, right: Array) -> Array:
+    """`np.linalg.solve`."""
     return np.linalg.solve(matrix, right)
 
 
-@overload(_solution, strict=False)
-def _compiled_solution(matrix: Any, right: Any) -> Callable[..., Any]:
-    is_array = isinstance(matrix, types.Array) and isinstance(right, types.Array)
-    suits = is_array and _rank(matrix) == 2 and _rank(right) in (1, 2)
-    return _eliminate if suits else _solution
+@overload(solution, strict=False)
+def _compiled_solution(matrix: types.Type, right: types.Type) -> Callable[..., Array]:
+    if _needs_conversion(matrix, right):
+        return lambda matrix, right: solution(_as_floats(matrix), _as_floats(right))
+    return _eliminate if _rank(matrix) == 2 and _rank(right) in (1, 2) else solution
 
 
 @intrinsic
-def _set_entry(context: Any, value: Any, target: Any, index: Any) -> Any:
+def set_entry(context: Any, value: Any, target: Any, index: Any) -> Any:
     """`target[index] = value`, which Python evaluates in this order."""
     is_integer = isinstance(index, types.Integer)
     loop = _ASSIGNMENTS.get((_rank(target), _rank(value))) if is_integer else None
@@ -161,33 +189,3 @@ def _set_entry(context: Any, value: Any, target: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return found and (types.none(found.args[2], *found.args[:2]), build)
-
-
-def _has_no_owner(context: Any, array: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        owner = context.make_array(array)(context, builder, arguments[0]).meminfo
-        return cgutils.is_null(builder, owner)
-
-    return types.boolean(array), build
-
-
-_is_borrowed: Any = intrinsic(_has_no_owner)
-
-
-def copy_if_borrowed(value: Any) -> Any:
-    """`value`, fit to outlast the call in an exception or a list."""
-
-
-@overload(copy_if_borrowed, strict=False)
-def _compiled_copy_if_borrowed(value: Any) -> Callable[..., Any]:
-    if isinstance(value, types.Array):
-        return lambda value: value.copy() if _is_borrowed(value) else value
-    return lambda value: value
-
-
-REPLACEMENTS = {
-    "copy_if_borrowed": copy_if_borrowed,
-    "_matrix_product": _product,
-    "_linear_solution": _solution,
-    "_set_entry": _set_entry,
-}

@@ -8,7 +8,7 @@ import functools
 import operator
 from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
@@ -28,6 +28,7 @@ from timemarch.compiling import simd
 from timemarch.compiling.simd import FUSED, Lanes
 from timemarch.core.types import Array
 
+Record: TypeAlias = Any  # of NumPy; compiled code reads its fields as attributes
 REAL, COMPLEX = types.float64, types.complex128
 
 
@@ -37,7 +38,7 @@ class StaticArrayType(types.Type):
     def __init__(self, dtype: Any, shape: tuple[int, ...]) -> None:
         self.dtype, self.shape, self.count = dtype, shape, int(np.prod(shape))
         self.vector = simd.vector_type(self.count * (1 + (dtype == COMPLEX)))
-        super().__init__(f"block({dtype}, {shape})")
+        super().__init__(f"static_array({dtype}, {shape})")
 
     def __len__(self) -> int:
         return self.count
@@ -90,7 +91,7 @@ def _dtype(*kinds: Any) -> Any:
 
 
 def _start(context: Any, builder: Any, kind: Any, value: Any, row: Any = None) -> Any:
-    """The address of a contiguous array or a block, or of one of its rows."""
+    """The address of a contiguous or a static array, or of one of its rows."""
     if isinstance(kind, StaticArrayType):
         data = cgutils.alloca_once_value(builder, value)
         data = builder.bitcast(data, context.get_data_type(kind.dtype).as_pointer())
@@ -102,7 +103,7 @@ def _start(context: Any, builder: Any, kind: Any, value: Any, row: Any = None) -
 
 
 def _lanes(context: Any, builder: Any, kind: Any, value: Any) -> Lanes:
-    """A block, a number, a tuple of either, or a record's array."""
+    """A static array, a number, a tuple of either, or a record's array."""
     if isinstance(kind, types.BaseTuple):
         parts = zip(kind.types, cgutils.unpack_tuple(builder, value))  # type: ignore[attr-defined]
         vectors = [_lanes(context, builder, *part).vector for part in parts]
@@ -117,7 +118,7 @@ def _lanes(context: Any, builder: Any, kind: Any, value: Any) -> Lanes:
     return simd.in_order(value, _shape(kind))
 
 
-# What a function that works on blocks sees in place of NumPy.
+# What a function that works on static arrays sees in place of NumPy.
 NUMPY: Any = ModuleType("numpy.static")
 NUMPY.inf, NUMPY.nan = np.inf, np.nan
 

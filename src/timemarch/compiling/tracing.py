@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.compiling.functions import fingerprint, jit_inner, twin
+from timemarch.compiling.functions import fingerprint, jit_inner, substituted
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.source import define
 
@@ -116,10 +116,20 @@ class _Tape:
         self.lines: dict[str, str] = {}
         self.calls = self.functions = 0
 
-    def vector(self, name: str, size: int) -> _Terms:
-        whole = _Term(name, self.lines)
-        entries = [whole.made(f"{{}}[{i}]", whole) for i in range(size)]
-        return np.array(entries).view(_Terms)
+    def array(self, name: str, shape: tuple[int, ...]) -> _Terms:
+        whole, entries = _Term(name, self.lines), _zeros(shape)
+        for index in np.ndindex(shape):
+            entries[index] = whole.made(f"{{}}{list(index)}", whole)
+        return entries
+
+    def function(self, parameters: list[str], ending: list[str]) -> Callable | None:
+        """The lines as a function, unless there are too many."""
+        if len(self.lines) > MOST_LINES:
+            return None
+        body = [f"{name} = {code}" for code, name in self.lines.items()]
+        lines = define(f"unrolled({', '.join(parameters)})", body + ending)
+        vars(lines)["may_fuse"] = True
+        return lines
 
     def stand_in(self, name: str, size: int) -> Callable[..., _Terms]:
         def f(t: Any, y: Any) -> _Terms:
@@ -127,7 +137,7 @@ class _Tape:
                 raise TypeError("the step calls f on something else than a state")
             self.calls += 1  # equal calls stay apart, as in the plain run
             code = f"{name}({_text(t)}, {_text(y)})  # {self.calls}"
-            return self.vector(self.lines.setdefault(code, f"k{self.calls}"), size)
+            return self.array(self.lines.setdefault(code, f"k{self.calls}"), (size,))
 
         return f
 
@@ -141,7 +151,7 @@ class _Tape:
             named = {k: self.traceable(v) for k, v in value.keywords.items()}
             return partial(function, *parts, **named)
         if isinstance(value, FunctionType) and not value.__code__.co_exceptiontable:
-            return twin(value, value.__code__, self.traceable, __builtins__=_BUILTINS)
+            return substituted(value, self.traceable, __builtins__=_BUILTINS)
         if dataclasses.is_dataclass(type(value)):
             value = copy.copy(value)
             vars(value).update({k: self.traceable(v) for k, v in vars(value).items()})
@@ -152,7 +162,7 @@ class _Tape:
         return value
 
 
-def _key(value: Any, functions: list[RightHandSide]) -> Hashable:
+def _key(value: Any, functions: list[RightHandSide]) -> object:
     """What decides the lines. It also lists the `functions`, in the tape's order."""
     if isinstance(value, FunctionType):
         return jit_inner(value)
@@ -171,7 +181,7 @@ def _written(function: Any, inputs: dict[str, int], shape: Any) -> Any:
     try:
         arguments = [
             tape.stand_in(name, size) if name == "f"
-            else tape.vector(name, size) if size
+            else tape.array(name, (size,)) if size
             else _Term(name, tape.lines)
             for name, size in inputs.items()
         ]  # fmt: skip
@@ -180,13 +190,8 @@ def _written(function: Any, inputs: dict[str, int], shape: Any) -> Any:
         returned = ", ".join(map(_text, result if shape else [result]))
     except Exception:  # it then compiles as it stands, or is told why not
         return None
-    if found != shape or len(tape.lines) > MOST_LINES:
-        return None
     names = [*inputs, *(f"f{i + 1}" for i in range(tape.functions))]
-    body = [f"{name} = {code}" for code, name in tape.lines.items()]
-    lines = define(f"unrolled({', '.join(names)})", [*body, f"return {returned}"])
-    vars(lines)["may_fuse"] = True
-    return lines
+    return tape.function(names, [f"return {returned}"]) if found == shape else None
 
 
 def step_and_norm(step: Any, norm: Any, n: int, stages: int) -> tuple[Any, Any] | None:
@@ -203,3 +208,39 @@ def step_and_norm(step: Any, norm: Any, n: int, stages: int) -> tuple[Any, Any] 
         return None
     named = {f"f{i + 1}": f for i, f in enumerate(functions)}
     return partial(step_lines, **named) if named else step_lines, norm_lines
+
+
+def in_place(function: Callable[..., None], examples: tuple) -> Callable | None:
+    """`function` as lines that fill its last array, or None.
+
+    Each of `examples` is an array, or a named tuple of arrays, of the right shape.
+    """
+    shapes = [
+        tuple(x.shape for x in e) if isinstance(e, tuple) else e.shape for e in examples
+    ]
+    if (key := (_key(function, []), *shapes)) not in _WRITTEN:
+        is_small = examples[-1].size <= MOST_STATES
+        _WRITTEN[key] = _written_in_place(function, examples) if is_small else None
+    return _WRITTEN[key]
+
+
+def _written_in_place(
+    function: Callable[..., None], examples: tuple
+) -> Callable | None:
+    tape, names = _Tape(), [f"a{i}" for i in range(len(examples))]
+
+    def recorder(name: str, example: Any) -> Any:
+        if isinstance(example, tuple):
+            parts = (recorder(f"{name}[{i}]", x) for i, x in enumerate(example))
+            return example._make(parts)  # type: ignore[attr-defined]
+        entries = tape.array(name, example.shape)
+        entries.flags.writeable = name == names[-1]
+        return entries
+
+    try:
+        arguments = [*map(recorder, names, examples)]
+        tape.traceable(function)(*arguments)
+        stores = [f"{names[-1]}[{i}] = {_text(x)}" for i, x in enumerate(arguments[-1])]
+    except Exception:  # it then compiles as it stands, or is told why not
+        return None
+    return tape.function(names, stores)

@@ -1,21 +1,19 @@
 """Gives a user's compiled functions the guarantees that they have in plain Python."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import carray, types
 from numba.core import cgutils
-from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, overload
 
-from timemarch.compiling import integers
-from timemarch.compiling.binding import FORMS, bind
+from timemarch.compiling.binding import Binder
 from timemarch.compiling.calls import Bound
-from timemarch.compiling.failures import explained
-from timemarch.compiling.functions import jit_inner
+from timemarch.compiling.failures import explained, refusal
+from timemarch.compiling.functions import Role, jit
 from timemarch.compiling.static_arrays import NUMPY, StaticArrayType
 from timemarch.core.errors import CompilationError
 from timemarch.core.rhs import RightHandSide, UserFunction
@@ -24,56 +22,50 @@ from timemarch.core.types import Array, Rhs
 
 TIME_AND_STATE = types.float64, types.float64[::1]
 
+# For each function and its inputs: the type that it returns, or why it is refused.
+_RESULTS: dict[Hashable, types.Type | str] = {}
+
 
 def _typed(
-    given: UserFunction, role: str, inputs: Any = TIME_AND_STATE
-) -> tuple[Bound, Any]:
-    """Compile a user's function alone, so that a failure is laid at its door.
+    given: UserFunction, role: Role, inputs: tuple[types.Type, ...] = TIME_AND_STATE
+) -> tuple[Bound, types.Type]:
+    """Compile a user's function alone, so that a failure is reported as its own.
 
-    Whole numbers become floats, so that 10 and 10.5 share one compilation, unless
-    the function turns out to count or index with them.
+    Its integer parameters become floats, unless it counts or indexes with them.
     """
-    for floats in (True, False):
-        f = bind(given.function, role, floats, len(inputs), given.args)
-        if isinstance(result := _result_type(given.name, f, inputs), types.Type):
+    for binder in (_WITH_FLOATS, _BINDER):
+        f = binder.bind(given.function, role, len(inputs), given.args)
+        if (key := (id(f._numba_type_), given.name, len(inputs))) not in _RESULTS:
+            infer, context = f._numba_type_.inner_signature, cpu_target.typing_context
+            try:
+                _RESULTS[key] = explained(
+                    given.name, infer, context, inputs
+                ).return_type
+            except CompilationError as error:
+                _RESULTS[key] = str(error)
+            except Exception as error:  # nothing has run, so Numba itself has failed
+                _RESULTS[key] = str(refusal(given.name, f"it fails with {error!r}."))
+        if not isinstance(result := _RESULTS[key], str):
             return f, result
     raise CompilationError(result)
 
 
-def _result_type(name: str, f: Bound, inputs: Any) -> Any:
-    """The type that `f` returns, or the message of its failure."""
-    if (found := _RESULTS.get(key := (id(f._numba_type_), name, len(inputs)))) is None:
-        try:
-            found = explained(name, _compiled_alone, f, inputs)
-        except CompilationError as error:
-            found = str(error)
-    return _RESULTS.setdefault(key, found)
-
-
-def _compiled_alone(f: Bound, inputs: Any) -> Any:
-    call = f._numba_type_.inner_signature(cpu_target.typing_context, inputs)
-    if integers.has_unchecked_power(f.function):
-        raise TypingError(f"it has a power of whole numbers. {integers.ADVICE}.")
-    return call.return_type
-
-
-_RESULTS: dict[Any, Any] = {}
-
-
-def _right_hand_side(rhs: RightHandSide) -> Bound:
-    """For arrays or tuples. It shares the count and the time window of `rhs`."""
-    f: Any = Bound(jit_inner(_evaluate), (_typed(rhs, "slope")[0], rhs.rhs_state), 0)
-    if not rhs.remember:
+def _convert(given: UserFunction) -> Bound:
+    """A right-hand side, for arrays or tuples; or one component of a sparse one."""
+    if not isinstance(given, RightHandSide):
+        return _typed(given, "inner", (*TIME_AND_STATE, types.int64))[0]
+    state: Any = (
+        given.rhs_state.base
+    )  # Numba takes an array much faster than its record
+    f = Bound(jit(_evaluate, "inner"), (_typed(given, "rhs")[0], state), 0)
+    if not given.remember:
         return f
-    rhs.rhs_state["t_last"], last = rhs.last_call()
-    return bind(partial(_unless_repeated, f=f, rhs_state=rhs.rhs_state, last=last))
+    state["t_last"], last = given.last_call()
+    return Bound(jit(_unless_repeated, "inner"), (f, state, last), 0)
 
 
-def _component(component: UserFunction) -> Bound:
-    return _typed(component, "inner", (*TIME_AND_STATE, types.int64))[0]
-
-
-FORMS.update({RightHandSide: _right_hand_side, UserFunction: _component})
+_BINDER, _WITH_FLOATS = Binder(_convert), Binder(_convert, floats=True)
+bind, run_time_value = _BINDER.bind, _BINDER.value
 
 
 def number(event: UserFunction) -> Bound:
@@ -84,16 +76,20 @@ def number(event: UserFunction) -> Bound:
     return g
 
 
-def matrix(jac: UserFunction, rhs_state: Any) -> Bound:
+def matrix(jac: UserFunction, rhs_state: np.void) -> Bound:
     """A Jacobian, which sees only the times that f sees."""
-    return bind(partial(_confined, g=_typed(jac, "inner")[0], rhs_state=rhs_state))
+    return bind(
+        partial(
+            _confined, g=_typed(jac, "inner")[0], rhs_state=cast(Array, rhs_state.base)
+        )
+    )
 
 
-def _confined(t: float, y: Array, g: Any, rhs_state: Any) -> Any:
-    return g(min(max(t, rhs_state.earliest), rhs_state.latest), y[:])
+def _confined(t: float, y: Array, g: Callable[..., Any], rhs_state: Array) -> Any:
+    return g(min(max(t, rhs_state[0].earliest), rhs_state[0].latest), y[:])
 
 
-def signs(events: Sequence[UserFunction]) -> Any:
+def signs(events: Sequence[UserFunction]) -> Bound | None:
     """One function of (t, y) whose value changes with the sign of any of `events`."""
     if not events:
         return None
@@ -105,24 +101,28 @@ def _nothing(t: float, y: Array) -> float:
     return 0.0
 
 
-def _signs(t: float, y: Array, g: Any, others: Any) -> float:
+def _signs(
+    t: float, y: Array, g: Callable[..., Any], others: Callable[..., float]
+) -> float:
     return np.sign(g(t, _as_array(_spare(y), y))) + 3 * others(t, y)
 
 
-def _evaluate(t: float, y: Array, f: Rhs, rhs_state: Any) -> Array:
-    rhs_state.calls += 1
-    earliest, latest = rhs_state.earliest, rhs_state.latest
+def _evaluate(t: float, y: Array, f: Rhs, rhs_state: Array) -> Array:
+    rhs_state[0].calls += 1
+    earliest, latest = rhs_state[0].earliest, rhs_state[0].latest
     t = earliest if t < earliest else latest if t > latest else t
     return _like(f(t, _as_array(_spare(y), y)), y)
 
 
-def _unless_repeated(t: float, y: Array, f: Rhs, rhs_state: Any, last: Array) -> Array:
-    repeated = t == rhs_state.t_last
+def _unless_repeated(
+    t: float, y: Array, f: Rhs, rhs_state: Array, last: Array
+) -> Array:
+    repeated = t == rhs_state[0].t_last
     for i in range(len(y)):
         repeated &= y[i] == last[0, i]
     if repeated:
         return _like(last[1], y)
-    slope, rhs_state.t_last = f(t, y), t
+    slope, rhs_state[0].t_last = f(t, y), t
     for i in range(len(y)):
         last[0, i], last[1, i] = y[i], slope[i]
     return slope

@@ -5,7 +5,7 @@ fills arrays and returns, so that the driver can look for events and notice Ctrl
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,6 +51,10 @@ class Backend:
         """A step and a norm for `size` states, and what converts a vector for them."""
         return step, norm, np.ndarray.copy
 
+    def specialize_in_place(self, function: Function, *examples: Any) -> Function:
+        """`function`, for arrays shaped like `examples`. It writes into the last."""
+        return function
+
     def screens(
         self,
         screen: Function,
@@ -69,8 +73,11 @@ PLAIN = Backend()
 
 def choose_backend(compiled: bool) -> Backend:
     """The back end for a solver's argument `compiled`."""
-    if not compiled:
-        return PLAIN
+    return _numba() if compiled else PLAIN
+
+
+@cache
+def _numba() -> Backend:
     from timemarch.marching.compiled_backend import NUMBA
 
     return NUMBA

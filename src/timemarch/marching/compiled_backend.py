@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from timemarch.compiling import tracing, user_functions
-from timemarch.compiling.binding import run_time_value
 from timemarch.compiling.failures import explained
 from timemarch.compiling.functions import jit
 from timemarch.core.errors import CompilationError
@@ -23,7 +22,7 @@ class NumbaBackend(Backend):
     culprit = "f or the method"
 
     def loop(self, loop: Function, *functions: object) -> Function:
-        bound = [run_time_value(f, False) for f in functions]
+        bound = map(user_functions.run_time_value, functions)
         return partial(explained, "the method", jit(loop), *bound)
 
     def scalar_view(self, array: Array) -> Array:
@@ -36,12 +35,17 @@ class NumbaBackend(Backend):
             return *unrolled, lambda vector: tuple(vector.tolist())
         return super().specialize(step, norm, size, stages)
 
+    def specialize_in_place(self, function: Function, *examples: Any) -> Function:
+        return tracing.in_place(function, examples) or function
+
     def screens(
         self,
         screen: Function,
         events: Sequence[UserFunction],
         terminal: Sequence[UserFunction],
     ) -> tuple[list[Function], Function | None]:
+        if not events:
+            return [], None
         try:
             screens = [self.loop(screen, user_functions.number(e)) for e in events]
             return screens, user_functions.signs(terminal)
