@@ -52,7 +52,7 @@ def test_undelayed_reference_values():
 @pytest.mark.parametrize(
     ("solve", "changes"),
     [
-        (itti, {"step": 0.007, "delay": 0.7, "degree": 5, "romberg": 3}),
+        (itti, {"step": 0.007, "delay": 0.7}),
         (itti, {"history": lambda t: (t, np.cos(t))}),
         (taylor, {"tol": 1e-6}),
     ],

@@ -28,7 +28,7 @@ def test_split():
     H, G, J, C = parts.matrices(values, 1)
     assert H.tolist() == [[0, 1], [-4, 7]] and C.tolist() == [[0], [-5]]
     assert G.tolist() == [[0, 0], [3, 0]] and J.tolist() == [[0, -2], [2, 0]]
-    assert parts.rest[0] == 0 and len(parts.rest[1].args) == 3
+    assert parts.remainder[0] == 0 and len(parts.remainder[1].args) == 3
 
 
 @pytest.mark.parametrize("m", range(5))

@@ -197,6 +197,7 @@ def test_what_cannot_be_compiled_is_explained():
 def test_ctrl_c_keeps_the_run(method, compiled):
     def run(quantum):
         options = {"args": (1, 0), "t_eval": [0, 1], "compiled": compiled}
+        options["max_events"] = 10**12
         tm.solve_qss(leaky, (0, 1), 1, method, quantum=quantum, **options)
 
     run(0.1)

@@ -13,7 +13,7 @@ from scipy.stats import theilslopes
 
 import timemarch as tm
 from timemarch.models import InverterChain
-from timemarch.qss import SparseSystem, agenda
+from timemarch.qss import SparseSystem, event_queue
 from timemarch.qss.crossing import time_to_leave
 from timemarch.qss.equations import sparse_system
 from timemarch.qss.methods import METHODS
@@ -92,7 +92,8 @@ def test_only_dependants_are_evaluated():
     system = SparseSystem(component, [[max(i - 1, 0)] for i in range(50)])
     run = tm.solve_qss(system, (0, 1), np.ones(50), "qss1", quantum=1e-2)
     # y[0] falls by 1 - 1/e, which is 63 quanta.
-    assert calls[:2].min() > 60 and calls[2:].max() <= 3
+    # The others are called twice to start, and twice in each of two checks of `reads`.
+    assert calls[:2].min() > 60 and calls[2:].max() <= 6
     assert run.nfev == run.nscalar == calls.sum()
 
 
@@ -176,10 +177,10 @@ def test_bad_systems(f, error, words):
 @given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from([0, 1, 2, 3, np.inf]))))
 def test_the_queue_gives_the_earliest_and_lowest_entry(moves):
     due = np.full(10, 2.0)
-    heap = agenda.new_heap(due)
+    heap = event_queue.new_heap(due)
     for entry, time in moves:
-        agenda.reschedule(due, heap, entry, time)
-        assert heap[agenda.ENTRY, 0] == np.argmin(due)
+        event_queue.reschedule(due, heap, entry, time)
+        assert heap[event_queue.ENTRY, 0] == np.argmin(due)
 
 
 @given(

@@ -42,9 +42,10 @@ def forced_response(
     return increment(joint, doublings_for(joint))[: len(H), len(H) :]
 
 
-def require_digits(name: str, A: Array, result: Array) -> None:
-    """Refuse `result`, which should be exp(A), if another rounding disagrees."""
+def require_digits(name: str, A: Array) -> None:
+    """Refuse A if two ways to its exponential disagree, because they round apart."""
     if np.linalg.norm(A, 1) > 100:
+        result = precise_exponential(A, doublings_for(A))
         other = np.linalg.matrix_power(precise_exponential(A / 3, doublings_for(A)), 3)
         sizes = np.minimum(np.abs(result), np.abs(other))
         scale = np.outer(np.sqrt(sizes.max(axis=1)), np.sqrt(sizes.max(axis=0)))
@@ -90,7 +91,7 @@ def precise_expm(matrix: ArrayLike, doublings: int | None = None) -> Array:
             )
         result = precise_exponential(A, N)
         if doublings is None and np.isfinite(result).all():
-            require_digits("matrix", A, result)
+            require_digits("matrix", A)
     if not np.isfinite(result).all():
         advice = f" Its norm calls for {needed} doublings." if needed > N else ""
         raise OverflowError(

@@ -12,7 +12,7 @@ from timemarch.core import checks
 from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.types import Array
 from timemarch.delay.history import history_function
-from timemarch.precise.loops import Memory
+from timemarch.precise.itti_loop import Memory
 from timemarch.symbolic.systems import expression, read_system
 
 # Chebyshev's points lie inside a step, so a history may jump at the grid's times.
@@ -70,17 +70,17 @@ def remember(
     places = list(map(_place_on_grid, [delay for _, delay in lags], [h] * len(lags)))
     needed = min(max((whole for whole, _ in places), default=0), steps + 1)
     slots = 2 ** needed.bit_length()
-    ring = np.zeros((slots, len(lags), 4))
+    cubics = np.zeros((slots, len(lags), 4))
     for l, ((state, _), (whole, _)) in enumerate(zip(lags, places)):
         count = min(whole, steps + 1)
         if callable(history):
             times = t0 + h * (np.arange(count)[:, None] - float(whole) + _POINTS)
             samples = np.reshape([history(t)[state] for t in times.flat], times.shape)
-            ring[:count, l] = samples @ _FIT.T
+            cubics[:count, l] = samples @ _FIT.T
         else:
-            ring[:count, l, 0] = history[state]
+            cubics[:count, l, 0] = history[state]
     return Memory(
-        ring,
+        cubics,
         np.array([state for state, _ in lags], np.int64),
         np.array([min(whole, slots) for whole, _ in places], np.int64),
         np.array([offset for _, offset in places], float),
@@ -100,7 +100,7 @@ def _place_on_grid(delay: float, h: float) -> tuple[int, float]:
         )
     whole = math.ceil(ratio)
     warnings.warn(
-        f"The delay {delay:g} is {ratio:.6g} steps, so kinks in the solution fall "
+        f"The delay {delay:g} is {ratio:.6g} steps, so breaking points fall "
         f"inside steps and the order drops. Use step={delay!r}/{whole}.",
         stacklevel=4,
     )

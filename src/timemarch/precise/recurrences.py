@@ -5,6 +5,8 @@ the delayed values, time, the requested outputs, and then intermediate series.
 
 The inner terms of every convolution involve earlier rows only. So all of them share
 one loop, in which the processor can overlap their independent sums.
+
+Further reading: Jorba and Zou, Experimental Mathematics 14 (2005), 99-117.
 """
 
 import functools
@@ -13,12 +15,33 @@ from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
+from timemarch.core import checks
 from timemarch.core.source import define
 from timemarch.core.types import Array
 from timemarch.precise.tape import Chain, Operation, Product, Quotient, Sum, Tape
 from timemarch.symbolic.codegen import python_code
 from timemarch.symbolic.systems import System
+
+MAX_DEGREE = 60
+SAMPLES_AT_REST = 1000  # in the span, so that a pulse is not stepped over
+
+
+def checked_degree(degree: int, least: int) -> int:
+    """Return `degree` as a whole number from `least` to `MAX_DEGREE`."""
+    result = checks.count("degree", degree, least)
+    if result > MAX_DEGREE:
+        raise ValueError(f"degree must be at most {MAX_DEGREE}, not {result}")
+    return result
+
+
+def initial_state(y0: ArrayLike, system: System) -> Array:
+    """`y0`, which must hold one number for each equation."""
+    start, size = checks.state(y0), len(system.expressions)
+    if len(start) != size:
+        raise ValueError(f"y0 has {len(start)} values, but there are {size} equations")
+    return start
 
 
 class Recurrences(NamedTuple):
@@ -27,9 +50,13 @@ class Recurrences(NamedTuple):
     It reads the states in row 0, the delayed values, time and the parameters `p`. It
     fills the states up to row `degree`, and the outputs up to the row before. Row 1
     of time's column is the unit in which s is measured.
+
+    `magnitudes(c, p, out)` reads row 0 alike. For each equation it gives a running
+    error bound: the size to which the round-off of the right-hand side is proportional.
     """
 
     expand: Callable[[Array, Array, int], None]
+    magnitudes: Callable[[Array, Array, Array], None]
     time_column: int
     width: int
 
@@ -53,17 +80,17 @@ def recurrences(system: System, outputs: tuple[sp.Expr, ...] = ()) -> Recurrence
     columns = [*system.variables, *wanted]
     columns += [u for u in dict.fromkeys(convolved) if u not in columns]
     writer = _Writer(tape, columns, len(system.variables), slopes)
-    first, later = writer.first_row(), writer.later_row()
-    body = [
+    values, later, bounds = writer.values(), writer.later_row(), writer.magnitudes()
+    start = [
         *(f"{p} = p[{i}]" for i, p in enumerate(system.parameters)),
         *(f"{k} = {python_code(value)}" for value, k in writer.constants.items()),
-        *first,
-        "for j in range(1, degree):",
-        *(f"    {line}" for line in later),
+        *values,
     ]
-    expand = define("expand(c, p, degree)", body)
-    expand.may_fuse = True  # type: ignore[attr-defined]
-    return Recurrences(expand, len(system.variables) - 1, len(columns))
+    loop = ["for j in range(1, degree):", *(f"    {line}" for line in later)]
+    expand = define("expand(c, p, degree)", [*start, *writer.first_row(), *loop])
+    vars(expand)["may_fuse"] = True
+    magnitudes = define("magnitudes(c, p, out)", start + bounds)
+    return Recurrences(expand, magnitudes, len(system.variables) - 1, len(columns))
 
 
 def _convolved(u: sp.Symbol, operation: Operation) -> tuple[sp.Symbol, ...]:
@@ -93,13 +120,35 @@ class _Writer:
         self.column = {u: k for k, u in enumerate(columns)}
         self.constants: dict[sp.Expr, str] = {}
 
-    def first_row(self) -> list[str]:
+    def values(self) -> list[str]:
         lines = [f"{u}_0 = c[0, {k}]" for k, u in self.given]
         for u, operation in self.operations.items():
             lines.append(f"{u}_0 = {self._value(operation)}")
             if isinstance(operation, Quotient):
                 lines.append(f"{u}_over = {_quotient('1.0', operation.b)}")
-        lines += [f"c[0, {k}] = {u}_0" for k, u in self.stored]
+        return lines
+
+    def magnitudes(self) -> list[str]:
+        lines = [f"{u}_size = abs({u}_0)" for _, u in self.given]
+        lines += [
+            f"{u}_size = {self._size(u, op)}" for u, op in self.operations.items()
+        ]
+        return lines + [f"out[{k}] = {u}_size" for k, u in enumerate(self.slopes)]
+
+    def _size(self, u: sp.Symbol, operation: Operation) -> str:
+        match operation:
+            case Sum(_, terms):
+                parts = [f"abs({self._times(w)}{a}_size)" for w, a in terms]
+                return " + ".join([f"abs({u}_0)", *parts])
+            case Product(a, b):
+                return f"abs({a}_0) * {b}_size + abs({b}_0) * {a}_size"
+            case Quotient(a, b):
+                return f"({a}_size + abs({u}_0) * {b}_size) * abs({u}_over)"
+        _, a, scale, g = operation
+        return f"abs({u}_0) + abs({self._times(scale)}{g}_0) * {a}_size"
+
+    def first_row(self) -> list[str]:
+        lines = [f"c[0, {k}] = {u}_0" for k, u in self.stored]
         lines.append(f"unit = c[1, {len(self.given) - 1}]")
         return lines + [f"c[1, {k}] = unit * {u}_0" for k, u in enumerate(self.slopes)]
 

@@ -16,15 +16,15 @@ MAX_FORCE_TERMS = 200
 
 
 class Split(NamedTuple):
-    """The nonlinear rest f, the functions z, and `fill(p, matrix)` for the matrices."""
+    """The remainder f, the functions z, and `fill(p, matrix)` for the matrices."""
 
-    rest: tuple[sp.Expr, ...]
+    remainder: tuple[sp.Expr, ...]
     z: tuple[sp.Expr, ...]
     fill: Callable[[Array, Array], None]
 
     def matrices(self, values: Array, lags: int) -> tuple[Array, Array, Array, Array]:
         """H, G, J and C for these values of the parameters."""
-        n, size = len(self.rest), len(self.rest) + len(self.z)
+        n, size = len(self.remainder), len(self.remainder) + len(self.z)
         joint = np.zeros((size, size + lags))
         with np.errstate(all="ignore"):
             self.fill(values, joint)
@@ -37,7 +37,7 @@ class Split(NamedTuple):
 def split(system: System) -> Split:
     """Sort each term of `system` into one of the four parts."""
     n = len(system.expressions)
-    rest, states, lags = [sp.S.Zero] * n, system.unknowns[:n], system.unknowns[n:]
+    remainder, states, lags = [sp.S.Zero] * n, system.unknowns[:n], system.unknowns[n:]
     z: list[sp.Expr] = []
     entries: dict[tuple[int, sp.Expr], sp.Expr] = {}
 
@@ -46,13 +46,15 @@ def split(system: System) -> Split:
         if shape not in (*system.unknowns, *z):
             z.append(shape)
 
-    for row, slope in enumerate(system.expressions):
-        for weight, shape in _terms(slope, system):
+    for row, derivative in enumerate(system.expressions):
+        for weight, shape in _terms(derivative, system):
             if shape in system.variables or _is_exact_force(shape, system):
                 enter(row, weight, shape)
             else:
-                rest[row] += weight * shape
-    for row, function in enumerate(z, len(rest)):  # z grows until it holds its slopes
+                remainder[row] += weight * shape
+    for row, function in enumerate(
+        z, len(remainder)
+    ):  # z grows until it holds its derivatives
         if len(z) > MAX_FORCE_TERMS:
             raise ValueError(
                 f"the force in equations needs more than {MAX_FORCE_TERMS} functions "
@@ -67,7 +69,9 @@ def split(system: System) -> Split:
         f"matrix[{row}, {column[shape]}] = {python_code(weight)}"
         for (row, shape), weight in entries.items()
     ]
-    return Split(tuple(rest), tuple(z), define("fill(p, matrix)", [*body, "return"]))
+    return Split(
+        tuple(remainder), tuple(z), define("fill(p, matrix)", [*body, "return"])
+    )
 
 
 def _terms(expr: sp.Expr, system: System) -> Iterator[tuple[sp.Expr, sp.Expr]]:

@@ -1,7 +1,6 @@
 """The steps and rules of ITTI and of Taylor's method.
 
-They write into arrays that they are given, since allocating would cost more than
-their arithmetic once they are compiled.
+A step writes into an array that it is given, so that compiled code allocates nothing.
 """
 
 from typing import NamedTuple
@@ -45,24 +44,14 @@ def itti_step(
 ) -> None:
     """One step. f[j] multiplies s^j, and lagged[q] holds the past for node q."""
     S, P, W, C, s = operators
-    for i in range(len(y)):  # the exact part, S y + P z
-        change = 0.0
-        for k in range(len(y)):
-            change += S[i, k] * y[k]
-        for k in range(len(z)):
-            change += P[i, k] * z[k]
-        y_new[i] = change
-    for q in range(len(s)):  # the quadrature, one node at a time
-        for k in range(len(y)):
-            g = 0.0
-            for j in range(len(f) - 1, -1, -1):
-                g = g * s[q] + f[j, k]
-            for l in range(C.shape[1]):
-                g += C[k, l] * lagged[q, l]
-            for i in range(len(y)):
-                y_new[i] += W[q, i, k] * g
-    for i in range(len(y)):  # the large term comes last
-        y_new[i] += y[i]
+    remainder = np.zeros((len(s), len(y)))  # with a row for each node
+    for coefficient in f[::-1]:  # Horner's rule
+        remainder = remainder * s[:, None] + coefficient
+    integrand = remainder + lagged[: len(s)] @ C.T
+    change = S @ y + P @ z
+    for q in range(len(s)):
+        change = change + W[q] @ integrand[q]
+    y_new[:] = y + change  # the large term comes last
 
 
 def linear_piece(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,39 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from timemarch.core import checks
-from timemarch.core.dense import StepBlock
+from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
-from timemarch.marching.drive import StepsRemaining, drive
+from timemarch.marching.backend import ACCEPTED, REJECTED, Backend, choose_backend
+from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.segments import Segment
 from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
 from timemarch.mechanics.forms import first_order_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
-from timemarch.precise.blocks import SeriesIntegrator, checked_degree, starting_state
-from timemarch.precise.recurrences import Recurrences, recurrences
+from timemarch.precise.recurrences import (
+    Recurrences,
+    checked_degree,
+    initial_state,
+    recurrences,
+)
 from timemarch.precise.steps import taylor_step, taylor_step_size
-from timemarch.precise.taylor_loop import ATOL, SLOPE, TOL, march_taylor
+from timemarch.precise.taylor_loop import (
+    ATOL,
+    EXPANSIONS,
+    MAX_STEP,
+    PEAK,
+    TOL,
+    WORK_ROWS,
+    Workspace,
+    march_taylor,
+)
 from timemarch.symbolic.systems import read_equations
 
 SMALLEST_TOL = 1e-18
 MOST_STEPS_PER_BLOCK = 1000  # a kept block holds on to its unused rows
 MOST_RESCALINGS = 300  # at one time; enough to cross the range of floating point
-LOOKS = 100  # in the span, at the least
 
 
 def taylor_coefficients(
@@ -47,7 +61,7 @@ def taylor_coefficients(
     array([ 2.,  4.,  8., 16.])
     """
     system, values = read_equations("equations", equations, time, parameters)
-    start, code = starting_state(y0, system), recurrences(system.renamed())
+    start, code = initial_state(y0, system), recurrences(system.renamed())
     c = code.table(checks.number("t0", t0), start, checked_degree(degree, 1))
     with np.errstate(all="ignore"):
         code.expand(c, values, len(c) - 1)
@@ -80,20 +94,21 @@ def solve_taylor(
     """Solve smooth, non-stiff equations by summing their Taylor series.
 
     Args:
-        equations: `{state: slope}` in SymPy, in the order of `y0`; or a system from
-            `lagrange` that has no constraints.
+        equations: `{state: derivative}` in SymPy, in the order of `y0`; or a system
+            from `lagrange` that has no constraints.
         t_span: The first and the last time; the run may go backward.
-        y0: The starting state.
+        y0: The initial state.
         time: The symbol for time, if the equations hold it.
         tol: The error allowed in a step, as a fraction of each state's own size, from
             1e-18 up to 1. It is one number, or one for each state.
         atol: The error that is allowed however small a state is, for all states or
-            for each. By default it is `tol`, which suits states of size 1 or more.
+            for each. By default it is `tol` times the largest size that the state
+            has had, and at most `tol`.
         parameters: A value for each other symbol. New values compile nothing.
         degree: The degree of the series, from 2 to 60. By default it suits `tol`.
         t_eval: The times to report, which are as accurate as the steps.
-        max_step: The longest step. Without it, a pulse shorter than a hundredth of
-            the span can be missed.
+        max_step: The longest step. Without it, the equations are sampled a
+            hundred times in the span, and a thousand times while a state is at rest.
         dense, events, breakpoints, progress: As for `solve`.
         max_steps: The budget of accepted steps.
         method: Your own version of `taylor_step`.
@@ -110,66 +125,90 @@ def solve_taylor(
     if isinstance(equations, LagrangianSystem):
         equations, time, parameters = first_order_form(equations, time, parameters)
     system, values = read_equations("equations", equations, time, parameters)
-    start, code = starting_state(y0, system), recurrences(system.renamed())
+    start, code = initial_state(y0, system), recurrences(system.renamed())
     work, tol = _tolerances(tol, atol, len(start))
     t0, t1 = checks.span(t_span)
     # Work per step grows like degree², and the step like tol^(1 / degree).
     cheapest = math.ceil(-math.log(tol) / 2) + 5
     degree = cheapest if degree is None else checked_degree(degree, 2)
     rules = checks.function("method", method), checks.function("controller", controller)
-    integrator = _TaylorIntegrator(
-        march_taylor, code.expand, *rules, terms=degree + 1, compiled=compiled
+    lengths = np.array([checks.step_limit(max_step), abs(t1 - t0), 0.0])
+    backend = choose_backend(compiled)
+    loop = backend.loop(march_taylor, code.expand, code.magnitudes, *rules)
+    return drive(
+        _TaylorIntegrator(backend, loop, code, values, degree, tol, work, lengths),
+        t_span,
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        max_steps=max_steps,
     )
-    integrator.max_step = checks.step_limit(max_step)
-    first_row = degree - 1 if controller is taylor_step_size else 0
-    pace = np.array([integrator.max_step, abs(t1 - t0) / LOOKS, 0.0, first_row])
-    integrator.code, integrator.settings = code, (values, work, pace, tol)
-    output = t_eval, dense, events, breakpoints, progress
-    return drive(integrator, t_span, start, *output, max_steps=max_steps)
 
 
-def _tolerances(tol: Any, atol: Any, size: int) -> tuple[Array, float]:
+def _tolerances(
+    tol: ArrayLike, atol: ArrayLike | None, size: int
+) -> tuple[Array, float]:
     """The loop's table for the states, and the tightest `tol`."""
-    work = np.empty((SLOPE + 1, size))
+    work = np.zeros((WORK_ROWS, size))
     work[: ATOL + 1] = tol if type(tol) is float else checks.per_state("tol", tol, size)
     for each in work[TOL].tolist():
         if not SMALLEST_TOL <= each < 1:
             raise ValueError(f"tol must be from {SMALLEST_TOL:g} up to 1, not {each:g}")
     if atol is not None:
-        work[ATOL] = checks.per_state("atol", atol, size)
+        work[ATOL], work[PEAK] = checks.per_state("atol", atol, size), math.inf
         checks.positive("atol", work[ATOL].min())
     return work, min(work[TOL].tolist())
 
 
-class _TaylorIntegrator(SeriesIntegrator):
+@dataclass
+class _TaylorIntegrator(Integrator):
+    backend: Backend = field()
+    loop: Callable[..., float]
     code: Recurrences
-    settings: tuple[Array, Array, Array, float]
+    values: Array
+    degree: int
+    tol: float
+    per_state: Array
+    lengths: Array
+
+    def __post_init__(self) -> None:
+        self.max_step, self.stats = float(self.lengths[MAX_STEP]), np.zeros(3, np.int64)
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
     ) -> Iterator[StepBlock]:
         t, n, factor, rescalings = segment.start, len(y), 1.0, 0
-        c, spare = (
-            self.code.table(t, y, self.terms - 1),
-            self.code.table(t, y, self.terms + 1),
-        )
+        c, spare = self.code.table(t, y, self.degree), self.code.table(t, y, 1)
+        view, terms = self.backend.scalar_view, self.degree + 1
+        workspace = Workspace(
+            view(c), view(spare), view(self.per_state), view(self.lengths),
+            c[:, :n], np.empty((terms, n)), np.empty(n), np.empty(n),
+        )  # fmt: skip
+        most = min(self.backend.steps_per_block, MOST_STEPS_PER_BLOCK)
+        most = min(most, NUMBERS_PER_BLOCK // (terms * n))
         while t != segment.end and factor:
-            times = np.empty(
-                self.block(y, min(steps_remaining(), MOST_STEPS_PER_BLOCK)) + 1
-            )
-            times[0] = t
+            count = max(1, min(most, steps_remaining()))
+            times, states = np.empty(count + 1), np.empty((count + 1, n))
+            series = np.empty((terms, count, n))
+            times[0], states[0], self.stats[ACCEPTED] = t, y, 0
             c[1, n] *= factor
-            factor, t, y = yield from self.run(
-                times, y, c, spare, *self.settings, segment.end
-            )
-            rescalings = rescalings + 1 if t == times[0] else 0
+            log = map(view, (times, states, series, self.stats))
+            try:
+                factor = self.loop(workspace, self.values, self.tol, segment.end, *log)
+            finally:
+                k = int(self.stats[ACCEPTED])
+                yield StepBlock(times[: k + 1], states[: k + 1], series[:, :k])
+            t, y, rescalings = float(times[k]), states[k], 0 if k else rescalings + 1
             if rescalings > MOST_RESCALINGS:  # the series overflows in every unit
                 factor = 0.0
             if factor != 1:
-                advice = "Check the start and the domain of the equations."
+                advice = "Check the initial state and the domain of the equations."
                 spare[0, : n + 1], spare[1, n] = [*y, t], 1.0
-                self.code.expand(spare, self.settings[0], 1)
-                require_finite("the slope", spare[1, :n], t, advice)
+                self.code.expand(spare, self.values, 1)
+                require_finite("the right-hand side", spare[1, :n], t, advice)
         if not factor:
             raise IntegrationError(
                 "the Taylor series allows no further step. The solution blows up "
@@ -178,3 +217,7 @@ class _TaylorIntegrator(SeriesIntegrator):
                 t,
                 "underflow",
             )
+
+    def work(self) -> dict[str, int]:
+        counts = self.stats.tolist()
+        return {"nfev": counts[EXPANSIONS], "nrejected": counts[REJECTED]}

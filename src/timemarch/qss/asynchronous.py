@@ -11,10 +11,11 @@ import numpy as np
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
-from timemarch.qss import agenda, event_loop
+from timemarch.qss import event_loop, event_queue
 from timemarch.qss import tables as tb
-from timemarch.qss.integrator import FIRST_LOOK, QuantizedIntegrator
-from timemarch.qss.methods import KINDS, METHODS, Rule
+from timemarch.qss.equilibria import require_true_equilibrium
+from timemarch.qss.integrator import FIRST_SAMPLE, QuantizedIntegrator, Task
+from timemarch.qss.methods import KINDS, Rule
 from timemarch.qss.result import Pieces, QssSolution
 from timemarch.qss.rules import Renewal, Snapshot
 
@@ -24,31 +25,31 @@ class AsynchronousRun(QuantizedIntegrator):
 
     It keeps its own path and output, as a `StepBlock` costs all the states at each
     event. The driver gets a straight line for each block, unless it is `watched` for
-    event functions: then it gets the true polynomials, before each turn.
+    event functions: then it gets the true polynomials, before each iteration.
     """
 
     def __init__(
-        self, rule: Rule, t_eval: Any, keeps_path: bool, watched: bool, *task: Any
+        self, task: Task, rule: Rule, t_eval: Array | None, watched: bool
     ) -> None:
-        super().__init__(*task)
-        self.rule, self.t_eval, self.keeps_path = rule, t_eval, keeps_path
-        self.tables, self.watched = _new_tables(self), watched
+        super().__init__(task)
+        self.rule, self.t_eval, self.watched = rule, t_eval, watched
+        self.tables = _new_tables(self)
         self.clock, self._stop, self._kept = self.tables.clock, self.start, 0
         states, order = self.tables.states, rule.order
         y, q = states[:, tb.TY : tb.Y + order + 1], states[:, tb.TQ : tb.Q + order]
         self._blocks = [np.column_stack([y, q, np.arange(len(states))])]
-        self.now, self.turns, self.numbers_kept = self.start, 0, 0
 
     @cached_property
     def _loop(self) -> Callable[[int], None]:
-        run, renew = self.tables, self.rule.renew
-        if not self.compiled:
-            run = tb.with_plain_numbers(run)
-            if not any(self.rule is ours for ours in METHODS.values()):
-                renew = partial(_with_numpy_numbers, renew)
-        functions = self.evaluator.slopes(), renew
-        loop = self.backend.loop(event_loop.march, *functions)
-        return partial(loop, run)
+        backend, renew = self.backend, self.rule.renew
+        if not backend.is_compiled:
+            renew = partial(_with_numpy_numbers, renew)
+        run = tb.Tables(
+            self.tables.settings, *map(backend.scalar_view, self.tables[1:])
+        )
+        return partial(
+            backend.loop(event_loop.march, self.evaluator.slopes(), renew), run
+        )
 
     def _series(self, t: float) -> Array:
         """The coefficients of all the states about the time `t`, as rows."""
@@ -57,22 +58,22 @@ class AsynchronousRun(QuantizedIntegrator):
     def has_reached(self, stop: float) -> bool:
         return bool(self.clock[tb.ARRIVED])
 
-    def advance(self, stop: float, turns: int) -> Iterator[StepBlock]:
+    def advance(self, stop: float, iterations: int) -> Iterator[StepBlock]:
         run, before = self.tables, self.now
         if stop != self._stop:
             self._stop = self.clock[tb.STOP] = stop
             self.clock[tb.ARRIVED] = 0
             for g in self.evaluator.timed:
-                run.groups[g, tb.HORIZON] = FIRST_LOOK * run.settings.span
-                agenda.reschedule(run.due, run.heap, g, -math.inf)
+                run.groups[g, tb.HORIZON] = FIRST_SAMPLE * run.settings.span
+                event_queue.reschedule(run.due, run.heap, g, -math.inf)
         series = self._series(before)
-        due = min(run.due[run.heap[agenda.ENTRY, 0]], stop)
+        due = min(run.due[run.heap[event_queue.ENTRY, 0]], stop)
         if self.watched and due > before:
             times, ends = self.sign * np.array([before, due]), self._series(due)[0]
             polynomials = series * (due - before) ** np.arange(4)[:, None]
             yield StepBlock(times, np.array([series[0], ends]), polynomials[:, None])
         try:
-            self._loop(1 if self.watched else turns)
+            self._loop(1 if self.watched else iterations)
         finally:
             self._note_progress()
             if not self.watched:
@@ -81,15 +82,20 @@ class AsynchronousRun(QuantizedIntegrator):
         if (i := int(self.clock[tb.FAULTY])) >= 0:
             hint = f", or uses a state that reads[{i}] leaves out"
             raise IntegrationError(
-                f"component {i} of the slope or of q is not finite. The solution "
+                f"component {i} of f or of q is not finite. The solution "
                 "blows up, or f is not defined within a quantum or two of it"
                 f"{hint if self.evaluator.sparse else ''}.",
                 self.sign * self.now,
                 "not_finite",
             )
+        if self.rule.kind == "backward" and self.has_reached(stop) and stop == self.end:
+            require_true_equilibrium(self.evaluator, run.states, self.end)
 
     def _note_progress(self) -> None:
-        self.now, self.turns = float(self.clock[tb.NOW]), int(self.clock[tb.TURNS])
+        self.now, self.iterations = (
+            float(self.clock[tb.NOW]),
+            int(self.clock[tb.ITERATIONS]),
+        )
         if logged := int(self.clock[tb.LOGGED]):
             self._blocks.append(self.tables.log[:logged].copy())
             self._kept += self._blocks[-1].size
@@ -119,20 +125,18 @@ class AsynchronousRun(QuantizedIntegrator):
             t, y = self.t_eval[:written], run.outputs[:written]
             if fields["reason"] == "event" and sign * end not in t:
                 t, y = np.append(t, sign * end), np.vstack([y, fields["y_final"]])
-        frozen = self.turns and not states[:, tb.Y + 1 : tb.Y + 4].any()
+        frozen = self.iterations and not states[:, tb.Y + 1 : tb.Y + 4].any()
         if frozen and not self.evaluator.timed:
             fields["t_frozen"] = since = sign * float(states[:, tb.TY].max())
-            fields["message"] += (fields["reason"] == "end") * (
-                f" No state has moved since t = {since:.6g}; a smaller "
-                "quantum will show whether that is a true equilibrium."
-            )
+            if fields["reason"] == "end":
+                fields["message"] += f" No state has moved since t = {since:.6g}."
         return super().result(**fields | {"t": t, "y": y.T})
 
 
 def _with_numpy_numbers(renew: Callable[[Snapshot], Renewal], s: Snapshot) -> Renewal:
-    """A reader's rule may divide by zero, which Python's own floats refuse to do."""
-    polynomials_and_band: list[Any] = [tuple(map(np.float64, part)) for part in s[:3]]
-    return renew(Snapshot._make([*polynomials_and_band, *map(np.float64, s[3:])]))
+    """A rule may divide by zero, which Python's own floats refuse to do."""
+    x: Any = tuple(np.array([*s.y, *s.q, *s.band, s.a, s.quantum]))
+    return renew(Snapshot(x[:4], x[4:7], x[7:9], x[9], x[10]))
 
 
 def _new_tables(task: AsynchronousRun) -> tb.Tables:
@@ -140,20 +144,20 @@ def _new_tables(task: AsynchronousRun) -> tb.Tables:
     size, count = len(task.quantum), len(evaluator.reads)
     states = np.zeros((size, tb.STATE_COLUMNS))
     states[:, tb.Y] = states[:, tb.Q] = evaluator.y0
-    states[:, [tb.TY, tb.TQ]] = task.start
+    states[:, [tb.TY, tb.TQ, tb.MOVED]] = task.start
     states[:, tb.LOW] = -task.quantum
     states[:, tb.HIGH] = states[:, tb.QUANTUM] = task.quantum
     states[:, [tb.REVERSED, tb.TOUCH]] = math.inf
-    # One round of renewals finds the diagonal, or the curvature, that the next needs.
+    # One round of events finds the diagonal, or the curvature, that the next needs.
     states[:, tb.UNSTARTED] = 1 + (rule.order == 3 or rule.kind == "linearly_implicit")
     groups = np.zeros((count, 4))
     groups[:, tb.EVALUATED] = task.start
     groups[evaluator.timed, tb.TIMED] = 1
-    readers: list[list[int]] = [[] for _ in range(size)]
+    dependents: list[list[int]] = [[] for _ in range(size)]
     for g, reads in enumerate(evaluator.reads):
         for i in reads:
-            readers[i].append(g)
-    lists = [*evaluator.reads, *readers]
+            dependents[i].append(g)
+    lists = [*evaluator.reads, *dependents]
     starts = np.cumsum([len(lists) + 1, *map(len, lists)])
     due = np.append(np.full(count, -math.inf), np.full(size, math.inf))
     t_eval = np.empty(0) if task.t_eval is None else evaluator.sign * task.t_eval
@@ -169,6 +173,7 @@ def _new_tables(task: AsynchronousRun) -> tb.Tables:
         span=span,
         max_step=task.max_step,
         max_timed_step=task.max_timed_step,
+        max_resting_step=task.max_resting_step,
     )
     return tb.Tables(
         settings=settings,
@@ -176,7 +181,7 @@ def _new_tables(task: AsynchronousRun) -> tb.Tables:
         groups=groups,
         links=np.fromiter(chain(starts, *lists), np.int64),
         due=due,
-        heap=agenda.new_heap(due),
+        heap=event_queue.new_heap(due),
         work=np.full((5, size), math.nan),
         weights=np.array(rule.weights, float),
         clock=clock,

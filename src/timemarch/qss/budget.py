@@ -3,9 +3,11 @@
 from itertools import pairwise
 
 from timemarch.core.errors import IntegrationError
+from timemarch.marching.backend import Backend
 
 MAX_PLAIN_EVENTS = 1_000_000
 MAX_COMPILED_EVENTS = 50_000_000
+HOPELESS = 100  # times the budget
 MAX_NUMBERS_KEPT = 125_000_000  # a gigabyte
 
 _ADVICE = (
@@ -15,32 +17,36 @@ _ADVICE = (
 
 
 class Budget:
-    """Watches the turns that a run takes: its events, and its refreshes of f.
+    """Watches the iterations that a run takes: its events, and its refreshes of f.
 
-    Without a `limit` of the caller's own, it also gives up early when the events
-    crowd toward one instant, as they do where a solution blows up.
+    Without a `limit` of the caller's own, it also gives up early: when the events
+    crowd toward one instant, as they do where a solution blows up, and when their
+    steady pace cannot reach the end, unless an event `may_stop` the run.
     """
 
-    def __init__(self, limit: int | None, compiled: bool, size: int) -> None:
-        self.limit = limit or (MAX_COMPILED_EVENTS if compiled else MAX_PLAIN_EVENTS)
-        self._foresees = limit is None
+    def __init__(
+        self, limit: int | None, backend: Backend, size: int, may_stop: bool
+    ) -> None:
+        usual = MAX_COMPILED_EVENTS if backend.is_compiled else MAX_PLAIN_EVENTS
+        self.limit, self._foresees, self._may_stop = limit or usual, not limit, may_stop
         self._patience = 2000 + 20 * size
         self._moved = (0, float("nan"))
-        self._next_look = self._patience
-        self._looks: list[float] = []
+        self._next_check = self._patience
+        self._times: list[float] = []
+        self._window, self._pace = (0, float("nan")), float("nan")
 
-    def check(self, turns: int, t: float, t_end: float, numbers_kept: int) -> None:
-        """Raise if the run, now at `t` after `turns` turns, should not go on."""
+    def check(self, iterations: int, t: float, t_end: float, numbers_kept: int) -> None:
+        """Raise if the run, now at `t` after these `iterations`, should not go on."""
         if t != self._moved[1]:
-            self._moved = (turns, t)
-        elif turns - self._moved[0] > self._patience:
+            self._moved = (iterations, t)
+        elif iterations - self._moved[0] > self._patience:
             raise IntegrationError(
                 "events keep coming, but time stands still. The rule lacks hysteresis, "
                 "or a state crosses its quantum within the rounding error of t.",
                 t,
                 "chatter",
             )
-        if turns >= self.limit:
+        if iterations >= self.limit:
             raise IntegrationError(
                 f"the budget of max_events = {self.limit:,} is spent. {_ADVICE}",
                 t,
@@ -53,21 +59,42 @@ class Budget:
                 t,
                 "budget",
             )
-        if self._foresees and turns >= self._next_look:
-            self._next_look = 2 * turns
-            self._looks.append(t)
-            if self._crowding(turns, t_end):
+        if self._foresees and iterations >= self._next_check:
+            self._next_check = 2 * iterations
+            self._times.append(t)
+            if self._crowding(iterations, t_end):
                 raise IntegrationError(
                     f"the events are crowding toward one instant. {_ADVICE} "
                     "To go on regardless, set max_events.",
                     t,
                     "zeno",
                 )
+        if self._foresees and iterations - self._window[0] >= self.limit // 100:
+            self._check_pace(iterations, t, t_end)
 
-    def _crowding(self, turns: int, t_end: float) -> bool:
+    def _check_pace(self, iterations: int, t: float, t_end: float) -> None:
+        """A transient that fits the budget changes its pace from window to window."""
+        (before, t_before), last_pace = self._window, self._pace
+        self._window, self._pace = (
+            (iterations, t),
+            abs(t - t_before) / (iterations - before),
+        )
+        is_steady = abs(self._pace - last_pace) < 0.005 * self._pace
+        if is_steady and not self._may_stop:
+            needed = abs(t_end - t) / self._pace
+            if needed > HOPELESS * self.limit:
+                raise IntegrationError(
+                    f"at this pace the run needs {needed:.1g} more events, and "
+                    f"max_events is {self.limit:,}. {_ADVICE} "
+                    "To go on regardless, set max_events.",
+                    t,
+                    "budget",
+                )
+
+    def _crowding(self, iterations: int, t_end: float) -> bool:
         """Whether three doublings of the work have each gained less than the last."""
-        looks = self._looks[-5:]
-        gains = [abs(b - a) for a, b in pairwise(looks)]
+        times = self._times[-5:]
+        gains = [abs(b - a) for a, b in pairwise(times)]
         if len(gains) < 4 or any(b > 0.75 * a for a, b in pairwise(gains)):
             return False
-        return abs(t_end - looks[-1]) * turns / 2 > self.limit * gains[-1]
+        return abs(t_end - times[-1]) * iterations / 2 > self.limit * gains[-1]

@@ -1,7 +1,7 @@
-"""`solve_qss`: checks the arguments, and chooses a marcher."""
+"""`solve_qss`: checks the arguments, and chooses a integrator."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,24 @@ from numpy.typing import ArrayLike
 
 from timemarch.core import checks
 from timemarch.core.types import Array
+from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import drive
 from timemarch.marching.events import as_events
 from timemarch.marching.limits import check_memory, require_steps
 from timemarch.qss import methods
 from timemarch.qss.asynchronous import AsynchronousRun
 from timemarch.qss.budget import Budget
-from timemarch.qss.integrator import QuantizedIntegrator
+from timemarch.qss.integrator import QuantizedIntegrator, Task
 from timemarch.qss.result import QssSolution
 from timemarch.qss.synchronous import SynchronousRun
-from timemarch.qss.systems import Evaluator
+from timemarch.qss.systems import Evaluator, SparseSystem
 
 
 def solve_qss(
-    f: Any,
+    f: Callable[..., Any] | SparseSystem | Mapping[Any, Any],
     t_span: ArrayLike,
     y0: ArrayLike,
-    method: Any,
+    method: str | methods.Rule | methods.SynchronousRule,
     *,
     quantum: ArrayLike,
     t_eval: ArrayLike | None = None,
@@ -44,10 +45,10 @@ def solve_qss(
 
     Args:
         f: The right-hand side `f(t, y, *args)`; a `SparseSystem`; or SymPy equations
-            `{state: slope}`. With the last two, an event re-evaluates only the slopes
-            that depend on its state, except in MCQSS, which moves all states at once.
+            `{state: derivative}`. With the last two, an event evaluates only the
+            components that depend on its state, except in MCQSS, which moves them all.
         t_span: The first and the last time; the run may go backward.
-        y0: The starting state, which must be real.
+        y0: The initial state, which must be real.
         method: "qss1", "qss2" or "qss3"; for stiff problems "bqss", "liqss1" or
             "liqss2"; "mcqss" or "mcqss_b", two reconstructions of one published
             method; or your own `Rule` or `SynchronousRule` from `timemarch.qss`.
@@ -58,11 +59,10 @@ def solve_qss(
         time: The symbol for time, if SymPy equations use one.
         parameters: The values of their other symbols.
         events: Functions `g(t, y, *args)`, as for `solve`. They see the whole state
-            at every turn, which costs a sparse or compiled run its speed.
+            at every iteration, which costs a sparse or compiled run its speed.
         breakpoints: Times at which `f` jumps or has a kink.
-        max_step: The longest time for which a changing slope goes unchecked: by
-            default about a hundredth of the span. A briefer pulse, in time or along
-            the path, can be missed without it.
+        max_step: The longest time for which a changing `f` is not sampled: by
+            default a hundredth of the span, or a thousandth while a state is at rest.
         max_events: The budget of events and checks: by default one million, or fifty
             million when compiled.
         compiled: Let Numba compile `f`, the method and the loop.
@@ -88,26 +88,37 @@ def solve_qss(
         raise ValueError("time and parameters are for SymPy equations; f takes args")
     longest = None if max_step is None else checks.step_limit(max_step)
     limit = None if max_events is None else checks.count("max_events", max_events)
-    evaluator = Evaluator(f, start, args, 1.0 if t1 >= t0 else -1.0, compiled)
-    budget = Budget(limit, compiled, len(start))
-    task = evaluator, (t0, t1), _quanta(quantum, start), longest, budget
-    keeps_path, events = t_eval is None or dense, as_events(events)
-    looks = evaluator.timed or getattr(rule, "order", 2) > 1
-    if longest and looks and not any(event.terminal for event in events):
+    backend, events = choose_backend(compiled), as_events(events)
+    evaluator = Evaluator(f, start, args, 1.0 if t1 >= t0 else -1.0, backend)
+    may_stop = any(event.terminal for event in events)
+    budget = Budget(limit, backend, len(start), may_stop)
+    quanta, keeps_path = _quanta(quantum, start), t_eval is None or dense
+    task = Task(evaluator, (t0, t1), quanta, longest, budget, keeps_path)
+    if longest and not may_stop and (evaluator.timed or getattr(rule, "order", 2) > 1):
         require_steps(longest, t1 - t0, budget.limit, "max_events")
     run: QuantizedIntegrator
     if isinstance(rule, methods.Rule):
         outputs = checks.output_times(t_eval, t0, t1)
         check_memory(len(start), 0 if outputs is None else len(outputs))
-        run = AsynchronousRun(rule, outputs, keeps_path, bool(events), *task)
+        run = AsynchronousRun(task, rule, outputs, watched=bool(events))
         t_eval, dense = (), False
     else:
-        run = SynchronousRun(rule, keeps_path, *task)
-    output = t_eval, dense, events, breakpoints, progress
-    return drive(run, (t0, t1), start, *output, args=extra, max_steps=math.inf)
+        run = SynchronousRun(task, rule)
+    return drive(
+        run,
+        (t0, t1),
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        args=extra,
+        max_steps=math.inf,
+    )
 
 
-def _quanta(quantum: Any, y0: Array) -> Array:
+def _quanta(quantum: ArrayLike, y0: Array) -> Array:
     quanta = checks.per_state("quantum", quantum, len(y0))
     if np.any(quanta <= 0):
         raise ValueError(f"quantum must be positive, not {quanta.min():g}")

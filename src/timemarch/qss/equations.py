@@ -31,7 +31,7 @@ class _Blanks:
 def sparse_system(
     equations: Mapping[Any, Any], time: Any, parameters: Mapping[Any, Any] | None
 ) -> tuple[SparseSystem, tuple[Array, ...]]:
-    """The system for `{state: slope}`, and the `args` that its component needs."""
+    """The system for `{state: derivative}`, and the `args` that its component needs."""
     read, given = read_equations("f", equations, time, parameters)
     slopes, time = read.expressions, read.time
     values = dict(zip(read.parameters, given))
@@ -74,6 +74,7 @@ def sparse_system(
         [blanks.states for blanks in filled],
         [i for i, blanks in enumerate(filled) if blanks.timed],
     )
+    system.is_declared = False
     states = _padded([blanks.states for blanks in filled], int)
     numbers = _padded([blanks.numbers for blanks in filled], float)
     return system, (np.array(kinds), states, numbers)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from timemarch.core.types import Array
-from timemarch.qss.agenda import ENTRY, reschedule
 from timemarch.qss.crossing import time_to_leave
+from timemarch.qss.event_queue import ENTRY, reschedule
 from timemarch.qss.expansion import Slopes, evaluate
 from timemarch.qss.rules import Renewal, Snapshot
 from timemarch.qss.tables import (
@@ -17,10 +17,12 @@ from timemarch.qss.tables import (
     EVENTS,
     FAULTY,
     HIGH,
+    ITERATIONS,
     JUMP,
     LINEARLY_IMPLICIT,
     LOGGED,
     LOW,
+    MOVED,
     NOW,
     QUANTUM,
     REVERSED,
@@ -28,7 +30,6 @@ from timemarch.qss.tables import (
     STOP,
     TOUCH,
     TQ,
-    TURNS,
     TY,
     UNSTARTED,
     WRITTEN,
@@ -44,14 +45,14 @@ LONG_AGO = -1e300
 
 
 def march(
-    slopes: Slopes, rule: Callable[[Snapshot], Renewal], run: Tables, turns: int
+    slopes: Slopes, rule: Callable[[Snapshot], Renewal], run: Tables, iterations: int
 ) -> None:
-    """Take up to `turns` entries from the queue: events, and groups to refresh."""
+    """Take up to `iterations` entries from the queue: events, and groups to refresh."""
     settings, states, groups, links, due, heap, work = run[:7]
     weights, clock, log = run.weights, run.clock, run.log
     t_eval, outputs = run.t_eval, run.outputs
     stop, width = clock[STOP], settings.width
-    for _ in range(turns):
+    for _ in range(iterations):
         entry = heap[ENTRY, 0]
         t = max(clock[NOW], min(due[entry], stop))
         if len(t_eval):
@@ -62,11 +63,11 @@ def march(
             return
         if len(log) and clock[LOGGED] + len(states) >= len(log):
             return
-        clock[TURNS] += 1
+        clock[ITERATIONS] += 1
         fired = entry - len(groups)  # negative for a refresh
         first, last = 0, 1
         if fired >= 0:
-            if not _renew(rule, states, fired, t):
+            if not _requantize(rule, states, fired, t):
                 clock[FAULTY] = fired
                 return
             first, last = links[entry], links[entry + 1]
@@ -100,7 +101,7 @@ def march(
             _record(states, log, clock, settings.order, fired)
 
 
-def _renew(
+def _requantize(
     rule: Callable[[Snapshot], Renewal], states: Array, i: int, t: float
 ) -> bool:
     """Give state `i` its new q, unless the rule's answer is not finite."""
@@ -110,6 +111,8 @@ def _renew(
     q, (low, high) = rule(Snapshot(y, q_at(states, i, t), band, a, quantum))
     if not math.isfinite(q[0] + q[1] + q[2]):
         return False
+    if y[1] != 0 and t > states[i, TY]:
+        states[i, MOVED] = t
     states[i, Y], states[i, Y + 1], states[i, Y + 2] = y[0], y[1], y[2]
     states[i, Q], states[i, Q + 1], states[i, Q + 2] = q[0], q[1], q[2]
     states[i, LOW], states[i, HIGH], states[i, TY], states[i, TQ] = low, high, t, t
@@ -135,13 +138,15 @@ def _take_slope(
         states[i, TOUCH] = math.inf
     if jumped:
         states[i, JUMP] = jump
+    if old_slope != 0 and t > states[i, TY]:
+        states[i, MOVED] = t
     states[i, TY], states[i, Y] = t, value
     states[i, Y + 1], states[i, Y + 2], states[i, Y + 3] = c1, c2, c3
     return True
 
 
 def _next_event(
-    states: Array, settings: Settings, i: int, t: float, renewed: bool
+    states: Array, settings: Settings, i: int, t: float, requantized: bool
 ) -> float:
     """When state `i` is next due. A backward rule may bring it to a halt here."""
     if states[i, UNSTARTED]:
@@ -149,12 +154,12 @@ def _next_event(
     q0, q1, q2 = q_at(states, i, t)  # y has just been restarted, and is about t
     c0, c1, c2 = states[i, Y] - q0, states[i, Y + 1] - q1, states[i, Y + 2] - q2
     if settings.kind == BACKWARD and c0 * c1 > 0:
-        if not renewed and states[i, REVERSED] != t:
+        if not requantized and states[i, REVERSED] != t:
             states[i, REVERSED] = t
             return t
         states[i, Y + 1] = 0.0
         return math.inf
-    if renewed:
+    if requantized:
         # y may be meant to touch q, which the least error would turn into a near miss.
         states[i, TOUCH] = math.inf
         if settings.kind == LINEARLY_IMPLICIT and c1 * c2 < 0:
@@ -165,7 +170,7 @@ def _next_event(
     wait = time_to_leave(gap, states[i, LOW], states[i, HIGH], settings.span)
     when = t + wait
     shortfall = (wait - (when - t)) * abs(c1) if wait < math.inf else 0.0
-    if shortfall > 1e-7 * states[i, QUANTUM] and (when > t or not renewed):
+    if shortfall > 1e-7 * states[i, QUANTUM] and (when > t or not requantized):
         when += 2.3e-16 * abs(when)  # far from t = 0, rounding must not make it early
     return min(when, states[i, TOUCH])
 

@@ -25,6 +25,7 @@ from timemarch.qss.tables import (
     TQ,
     Q,
     Settings,
+    Y,
     q_at,
     y_at,
 )
@@ -72,8 +73,8 @@ def proposed_interval(
         lately = max(GROWTH * (t - groups[g, EVALUATED]), h / 2) * groups[g, PACE]
         h = max(lately, 1.0) / pace
     # A state that moves on a line meets no event, but may carry f over a bump.
-    look = max(settings.max_timed_step, 1 / pace)
-    return min(h, look, settings.span, settings.max_step)
+    spacing = max(settings.max_timed_step, 1 / pace)
+    return min(h, spacing, settings.span, settings.max_step)
 
 
 def expand(
@@ -142,6 +143,10 @@ def tested_interval(
         slopes(g, t + h, work, SPARE)
         miss = staleness(states, work, settings, g, h)
         factor = min(GROWTH, max(0.1, 0.8 * max(miss, 1e-9) ** (-1 / settings.order)))
+        if h == shortest:  # a pole: the state would cross quanta in no time
+            for i in range(g * settings.width, (g + 1) * settings.width):
+                if h * abs(work[SPARE, i] - work[SLOPE, i]) > states[i, QUANTUM]:
+                    work[SLOPE, i] = math.inf
         if miss <= 1 or h == shortest:
             return h, h * factor
         h *= factor
@@ -166,6 +171,9 @@ def evaluate(
     h = horizon = proposed_interval(groups, settings, g, t, pace, fired < 0)
     if timed:
         h = min(h, stop - t)
+        for i in range(g * settings.width, (g + 1) * settings.width):
+            if abs(states[i, Y + 1]) * settings.max_timed_step <= states[i, QUANTUM]:
+                h = min(h, settings.max_resting_step)
     d = expand(slopes, states, links, work, settings, g, t, h)
     if settings.kind == LINEARLY_IMPLICIT and fired // settings.width == g:
         states[fired, DIAGONAL] = diagonal(slopes, states, links, work, g, fired, t, d)
@@ -199,14 +207,14 @@ def diagonal(
 ) -> float:
     """The derivative of slope `i` by state `i`, just after `expand` with spacing `d`.
 
-    The state is nudged as far as it moved there, so that the errors of the two
+    The state is perturbed as far as it moved there, so that the errors of the two
     differences cancel in the drift that LIQSS2 deduces. Otherwise no state could rest.
     """
     q, rate, _ = q_at(states, i, t)
     least = 1e-9 * abs(q) + 1e-7 * states[i, QUANTUM]
-    nudge = rate * d if rate != 0 and abs(rate * d) > least else 10 * least
+    perturbation = rate * d if rate != 0 and abs(rate * d) > least else 10 * least
     set_point(states, links, work, g, t, 0.0)
-    work[POINT, i] = q + nudge
+    work[POINT, i] = q + perturbation
     slopes(g, t, work, SPARE)
-    a = (work[SPARE, i] - work[SLOPE, i]) / ((q + nudge) - q)
+    a = (work[SPARE, i] - work[SLOPE, i]) / ((q + perturbation) - q)
     return a if math.isfinite(a) else 0.0

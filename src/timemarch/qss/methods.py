@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from timemarch.core import checks
 from timemarch.core.types import Array
@@ -18,9 +17,9 @@ class Rule:
     Attributes:
         renew: Takes a `Snapshot`, and returns the new q and the band for y - q.
         order: The degree of the polynomials that y follows, from 1 to 3.
-        kind: "explicit"; "backward", where a state that heads away from q is renewed
-            at once and stands still if that does not help; or "linearly_implicit",
-            where the snapshot holds the Jacobian's diagonal entry.
+        kind: "explicit"; "backward", where a state that heads away from q is
+            requantized at once and stands still if that does not help; or
+            "linearly_implicit", where the snapshot holds the Jacobian's diagonal entry.
         weights: For order 1, the slope is this weighted mean of f at evenly spaced
             points from q to y. The default is f(q) alone.
     """
@@ -71,7 +70,7 @@ METHODS: dict[str, Rule | SynchronousRule] = {
 }
 
 
-def resolve(method: Any) -> Rule | SynchronousRule:
+def resolve(method: object) -> Rule | SynchronousRule:
     """The method that a name or a reader's rule stands for."""
     if isinstance(method, Rule | SynchronousRule):
         return method

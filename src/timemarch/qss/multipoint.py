@@ -12,6 +12,11 @@ import numpy as np
 from timemarch.core.types import Array, Rhs
 from timemarch.qss.rules import moved_levels
 
+# Entries of `limits`. ALLOWANCE follows the recent steps, if it is finite. Without it,
+# a first slope of zero would spread the stages far beyond the step. RESOLVED is a step
+# that is known to resolve the forcing, until the time RETEST.
+STOP, MAX_STEP, ALLOWANCE, RESOLVED, RETEST, SPAN, MAX_RESTING_STEP = range(7)
+
 
 def time_to_level(y: Array, slope: Array, lower: Array, upper: Array) -> float:
     """How soon the first state reaches the level that it faces."""
@@ -38,7 +43,7 @@ def mcqss(
 def resolved_interval(
     f: Rhs, t: float, y: Array, h: float, quantum: Array, span: float
 ) -> float:
-    """Shorten h until three looks at f, at a fixed state, foretell a fourth."""
+    """Shorten h until three samples of f, at a fixed state, predict a fourth."""
     s, start = 0.381966, f(t, y)  # the golden section keeps in step with no period
     while h > 1e-15 * abs(t):
         middle, end, between = f(t + h / 2, y), f(t + h, y), f(t + s * h, y)
@@ -50,8 +55,13 @@ def resolved_interval(
             if miss > max(0.02 * max(abs(a), abs(b)), harmless):
                 is_resolved = False
         if is_resolved:
-            break
+            return h
         h *= 0.6
+    # Only a jump in f may remain. At a pole, a state would cross quanta in no time.
+    later = f(t + h, y)
+    for i in range(len(y)):
+        if h * abs(later[i] - start[i]) > quantum[i]:
+            return np.nan
     return h
 
 
@@ -60,7 +70,7 @@ def march_together(
     step: Callable[..., tuple[float, Array]],
     levels: Array,
     limits: Array,
-    turns: int,
+    iterations: int,
     times: Array,
     path: Array,
     taken: Array,
@@ -68,26 +78,30 @@ def march_together(
     """Fill `times` and `path` from their first rows, counting the steps in `taken`.
 
     The rows of `levels` are the lower and upper levels, the quanta and the arrivals.
-    `limits` holds the time to stop, the longest step, and an allowance that follows
-    the recent steps if it is finite. Without that, a first slope of zero would spread
-    the stages far beyond the step, whatever the quantum. Then come the step that is
-    known to resolve the forcing, the time at which to test that again, and the span.
     """
-    stop, max_step = limits[0], limits[1]
+    stop, max_step = limits[STOP], limits[MAX_STEP]
     lower, upper, quantum, arrivals = levels[0], levels[1], levels[2], levels[3]
-    for n in range(turns):
+    for n in range(iterations):
         t = times[n]
         if t >= stop:
             return
-        longest = min(stop - t, max_step, limits[2])
-        if limits[2] < np.inf and (longest > limits[3] or t >= limits[4]):
+        longest = min(stop - t, max_step, limits[ALLOWANCE])
+        if limits[ALLOWANCE] < np.inf and (
+            longest > limits[RESOLVED] or t >= limits[RETEST]
+        ):
             tried = min(2 * longest, stop - t, max_step)
-            limits[3] = resolved_interval(f, t, path[n], tried, quantum, limits[5])
-            longest, limits[4] = min(longest, limits[3]), t + max_step
+            limits[RESOLVED] = resolved_interval(
+                f, t, path[n], tried, quantum, limits[SPAN]
+            )
+            longest, limits[RETEST] = min(limits[RESOLVED], longest), t + max_step
         h, slope = step(f, t, path[n].copy(), lower, upper, longest)
         if not 0 < h <= longest:
             h = longest if h > longest else np.nan
-        limits[2] = max(4 * h, limits[2] / 8)
+        limits[ALLOWANCE] = max(4 * h, limits[ALLOWANCE] / 8)
+        for i in range(len(lower)):
+            if abs(slope[i]) * max_step <= quantum[i] and limits[ALLOWANCE] < np.inf:
+                limits[ALLOWANCE] = min(limits[ALLOWANCE], limits[MAX_RESTING_STEP])
+                limits[RETEST] = t
         times[n + 1] = stop if h >= stop - t else t + h
         for i in range(len(lower)):
             y = path[n + 1, i] = path[n, i] + h * slope[i]

@@ -18,7 +18,7 @@ class QssSolution(Solution):
     Attributes:
         event_counts: The events of each state, not counting the start. For MCQSS,
             the levels that each has reached.
-        nscalar: The work in single slopes: a call of a plain f counts once a state.
+        nscalar: Scalar function evaluations: a plain f counts once a state.
         t_frozen: If no state is moving at the end, the time since when; else None.
         quantizer: Gives q at an array of times, one to a row.
     """

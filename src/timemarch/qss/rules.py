@@ -1,4 +1,7 @@
-"""How each method renews the quantized value of one state at an event."""
+"""How each method requantizes one state at an event.
+
+Further reading: Cellier and Kofman, Continuous System Simulation (2006), Chapter 12.
+"""
 
 from typing import NamedTuple, TypeAlias
 

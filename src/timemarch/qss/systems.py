@@ -1,5 +1,6 @@
 """The two kinds of right-hand side, plain and sparse, behind one interface."""
 
+import copy
 import dis
 import inspect
 import math
@@ -10,9 +11,14 @@ from typing import Any
 import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
+from timemarch.core.errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    IntegrationError,
+)
 from timemarch.core.rhs import RightHandSide, UserFunction, like_state
 from timemarch.core.types import Array, Rhs
+from timemarch.marching.backend import PLAIN, Backend
 from timemarch.qss.expansion import Slopes
 from timemarch.qss.tables import POINT
 
@@ -28,6 +34,8 @@ class SparseSystem:
         timed: The components that use `t`. By default all do, or none if
             `component` never mentions its first parameter.
     """
+
+    is_declared = True  # and so to be checked, unlike dependencies that are derived
 
     def __init__(
         self,
@@ -48,7 +56,7 @@ class SparseSystem:
         self.timed = _indices("timed", timed, len(rows))
 
 
-def _indices(name: str, values: Any, size: int) -> list[int]:
+def _indices(name: str, values: Iterable[int], size: int) -> list[int]:
     if not isinstance(values, Iterable):
         raise ArgumentTypeError(f"{name} must be a list of indices, not {values!r:.60}")
     found = sorted({checks.count(name, value, least=0) for value in values})
@@ -76,11 +84,13 @@ def mentions_time(function: Callable[..., Any]) -> bool:
 class _Watched(np.ndarray):
     """An array that notes which of its entries are asked for."""
 
-    seen: set[int]
+    seen: set[int] | None = None  # and None in a copy, which notes nothing
     numbering: Array
 
     def __getitem__(self, index: Any) -> Any:
-        self.seen.update(np.ravel(self.numbering[index]).tolist())
+        if self.seen is not None:
+            asked = self.numbering[index]
+            self.seen.update(asked.ravel().tolist() if asked.ndim else [int(asked)])
         return np.asarray(self)[index]
 
 
@@ -91,19 +101,24 @@ class Evaluator:
         width: The states whose slopes one call computes.
         reads: For each such group, the states that it uses.
         timed: The groups that may depend on time.
-        ledger: The count of calls, the direction of time, and the window that times
+        rhs_state: The count of calls, the direction of time, and the window that times
             are clipped to, so that f is seen from one side of a breakpoint.
     """
 
     def __init__(
-        self, f: Any, y0: Array, args: Any, sign: float, compiled: bool
+        self,
+        f: Callable[..., object] | SparseSystem,
+        y0: Array,
+        args: Sequence[object],
+        sign: float,
+        backend: Backend,
     ) -> None:
-        self.compiled = compiled
+        self.backend = backend
         self.args, self.y0, self.sign = checks.extra_arguments(args), y0, sign
-        self.ledger = np.array([0.0, sign, -math.inf, math.inf])
+        self.rhs_state = np.array([0.0, sign, -math.inf, math.inf])
         self.sparse = f if isinstance(f, SparseSystem) else None
         self.reads: Sequence[Sequence[int]]
-        if self.sparse is None:
+        if not isinstance(f, SparseSystem):
             self._given: Any = RightHandSide(f, y0, args)
             self.width, self.reads = len(y0), [range(len(y0))]
             self.timed = [0] if mentions_time(f) else []
@@ -115,30 +130,70 @@ class Evaluator:
                     f"y0 has {len(y0)} states, but the system has {len(f.reads)}"
                 )
 
-    def check_start(self, t: float) -> Array:
-        """The slopes at the start, from plain Python, where mistakes are explained."""
-        t = self.sign * min(max(t, self.ledger[EARLIEST]), self.ledger[LATEST])
-        self.ledger[CALLS] += len(self.reads)
+    def check_start(self, t: float, t_end: float) -> Array:
+        """f at the start, from plain Python, where mistakes are explained."""
         if self.sparse is None:
-            return self._given(t, self.y0)
-        y = self.y0.copy().view(_Watched)
-        y.flags.writeable, y.numbering = False, np.arange(len(y))
-        slopes = np.empty(len(y))
-        for i, declared in enumerate(self.reads):
-            y.seen = set()
+            return self._given(_note_call(t, self.rhs_state), self.y0)
+        derivative, fault = self._components(t, self.y0, t_end)
+        if fault:
+            raise ArgumentValueError(fault)
+        return derivative
+
+    def check_dependencies(self, t: float, y: Array, t_start: float) -> None:
+        """Raise if a sparse system has come to use more than it declares."""
+        if self.sparse and self.sparse.is_declared:
+            _, fault = self._components(t, y, t_start)
+            if fault:
+                raise IntegrationError(f"{fault}.", self.sign * t)
+
+    def _components(self, t: float, y: Array, t_far: float) -> tuple[Array, str]:
+        """f at (t, y), and what is wrong with `reads` or `timed`, if anything.
+
+        Each component is called again with other values for all that it does not
+        declare: NaN for a state, and a time on the way to `t_far`.
+        """
+        assert self.sparse is not None
+        watched, blank = y.copy().view(_Watched), np.full(len(y), np.nan)
+        watched.flags.writeable, watched.numbering = False, np.arange(len(y))
+        derivative, timed = np.empty(len(y)), set(self.timed)
+        t_other = self.sign * (t + 0.618 * (t_far - t))
+
+        def component(i: int, y: Array, at: float | None = None) -> float:
+            now = _note_call(t, self.rhs_state)
             try:
-                value = self._given.function(t, y, i, *self.args)
+                value = self._given.function(
+                    now if at is None else at, y, i, *self.args
+                )
             except (ArithmeticError, ValueError) as error:
-                raise self._named(i).failure(error, t) from error
+                raise self._named(i).failure(error, now) from error
             except Exception as slip:
                 vars(slip)["is_slip"] = True
                 raise
-            slopes[i] = like_state(f"component {i}", value, slopes[:1])[0]
-            if extra := y.seen.difference(declared):
-                raise ArgumentValueError(
-                    f"component {i} uses y[{min(extra)}], which reads[{i}] leaves out"
-                )
-        return slopes
+            if isinstance(value, float):
+                return value
+            return like_state(f"component {i}", value, derivative[:1])[0]
+
+        for i, declared in enumerate(self.reads):
+            watched.seen = set()
+            derivative[i] = value = component(i, watched)
+            if extra := watched.seen.difference(declared):
+                fault = f"uses y[{min(extra)}], which reads[{i}] leaves out"
+                return derivative, f"component {i} {fault}"
+            if not (self.sparse.is_declared and math.isfinite(value)):
+                continue
+            for k in declared:
+                blank[k] = y[k]
+            if component(i, blank, None if i in timed else t_other) != value:
+                if component(i, watched) != value:
+                    fault = "does not repeat its value, as if it drew random numbers"
+                elif component(i, blank) != value:
+                    fault = f"uses a state that reads[{i}] leaves out"
+                else:
+                    fault = "uses t, but timed leaves it out"
+                return derivative, f"component {i} {fault}"
+            for k in declared:
+                blank[k] = np.nan
+        return derivative, ""
 
     def _real_component(self, t: float, y: Array, i: int) -> float:
         try:
@@ -152,41 +207,54 @@ class Evaluator:
     def _named(self, i: int) -> UserFunction:
         return UserFunction(f"component {i}", self._given.function, self.args)
 
-    def slopes(self) -> Any:
+    def slopes(self) -> Slopes:
         """The function through which the event loop evaluates one group."""
         fill: Any = _fill_all if self.sparse is None else _fill_one
-        if self.compiled:
-            return partial(fill, f=self._given, ledger=self.ledger)
-        f = self._real_component if self.sparse else self._given.evaluate
-        return partial(fill, f=f, ledger=self.ledger.data)
+        f = self._given
+        if not self.backend.is_compiled:
+            f = self._real_component if self.sparse else f.evaluate
+        return partial(fill, f=f, rhs_state=self.backend.scalar_view(self.rhs_state))
 
-    def whole(self) -> Any:
+    def plain(self) -> "Evaluator":
+        """The same in plain Python, with the same count and the same window."""
+        other = copy.copy(self)
+        other.backend = PLAIN
+        return other
+
+    def whole(self) -> Rhs:
         """All the slopes as one function of (t, y)."""
-        if not (self.sparse or self.compiled):
-            f, ledger = self._given.evaluate, self.ledger.data
-            return lambda t, y: self.sign * f(_note_call(t, ledger), np.asarray(y))
+        if not (self.sparse or self.backend.is_compiled):
+            f, rhs_state = (
+                self._given.evaluate,
+                self.backend.scalar_view(self.rhs_state),
+            )
+            return lambda t, y: self.sign * f(_note_call(t, rhs_state), np.asarray(y))
         work, count = np.empty((2, len(self.y0))), len(self.reads)
         return partial(_assemble, slopes=self.slopes(), groups=count, work=work)
 
 
-def _note_call(t: float, ledger: Any) -> float:
+def _note_call(t: float, rhs_state: Array) -> float:
     """Count a call of f, and return the time to show it: NumPy's, which allows 1/0."""
-    ledger[CALLS] += 1
-    if not ledger[EARLIEST] <= t <= ledger[LATEST]:
-        t = min(max(t, ledger[EARLIEST]), ledger[LATEST])
-    return np.float64(ledger[SIGN] * t)
+    rhs_state[CALLS] += 1
+    if not rhs_state[EARLIEST] <= t <= rhs_state[LATEST]:
+        t = min(max(t, rhs_state[EARLIEST]), rhs_state[LATEST])
+    return np.float64(rhs_state[SIGN] * t)
 
 
-def _fill_all(g: int, t: float, work: Array, row: int, f: Rhs, ledger: Array) -> None:
-    sign, slope = ledger[SIGN], f(_note_call(t, ledger), np.asarray(work)[POINT])
+def _fill_all(
+    g: int, t: float, work: Array, row: int, f: Rhs, rhs_state: Array
+) -> None:
+    sign, slope = rhs_state[SIGN], f(_note_call(t, rhs_state), np.asarray(work)[POINT])
     for i in range(len(slope)):
         work[row, i] = sign * slope[i]
 
 
 def _fill_one(
-    g: int, t: float, work: Array, row: int, f: Callable[..., float], ledger: Array
+    g: int, t: float, work: Array, row: int, f: Callable[..., float], rhs_state: Array
 ) -> None:
-    work[row, g] = ledger[SIGN] * f(_note_call(t, ledger), np.asarray(work)[POINT], g)
+    work[row, g] = rhs_state[SIGN] * f(
+        _note_call(t, rhs_state), np.asarray(work)[POINT], g
+    )
 
 
 def _assemble(t: float, y: Array, slopes: Slopes, groups: int, work: Array) -> Array:

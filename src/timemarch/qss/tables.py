@@ -12,11 +12,12 @@ from timemarch.core.types import Array
 TY, Y, TQ, Q, LOW, HIGH, QUANTUM = 0, 1, 5, 6, 9, 10, 11
 JUMP = 12  # by how much the last event changed the slope
 REVERSED = 13  # when a backward rule last turned round
-UNSTARTED = 14  # the renewals still needed to give q all its coefficients
+UNSTARTED = 14  # the requantizations still needed to give q all its coefficients
 EVENTS = 15
 DIAGONAL = 16  # the derivative of the slope by the state, at its last event
 TOUCH = 17  # when y will come closest to q, if nothing disturbs it
-STATE_COLUMNS = 18
+MOVED = 18  # when y was last in motion
+STATE_COLUMNS = 19
 
 # Columns of `groups`.
 HORIZON, PACE, EVALUATED, TIMED = 0, 1, 2, 3
@@ -25,7 +26,7 @@ HORIZON, PACE, EVALUATED, TIMED = 0, 1, 2, 3
 POINT, SLOPE, SPARE = 0, 1, 4
 
 # Entries of `clock`.
-NOW, STOP, TURNS, LOGGED, WRITTEN, FAULTY, ARRIVED = range(7)
+NOW, STOP, ITERATIONS, LOGGED, WRITTEN, FAULTY, ARRIVED = range(7)
 
 EXPLICIT, BACKWARD, LINEARLY_IMPLICIT = range(3)
 
@@ -39,6 +40,7 @@ class Settings(NamedTuple):
     span: float
     max_step: float
     max_timed_step: float
+    max_resting_step: float
 
 
 class Tables(NamedTuple):
@@ -66,13 +68,7 @@ class Tables(NamedTuple):
     outputs: Array
 
 
-def with_plain_numbers(run: Tables) -> Tables:
-    """Views of the same memory that hold Python's numbers, which are quicker there."""
-    views: list[Any] = [table.data for table in run[1:]]
-    return Tables(run.settings, *views)
-
-
-def y_at(states: Array, i: Any, t: float) -> tuple[float, float, float, float]:
+def y_at(states: Array, i: int | slice, t: float) -> tuple[Any, Any, Any, Any]:
     """The coefficients of state `i`, or of a slice of them, about the time `t`."""
     s = t - states[i, TY]
     c1, c2, c3 = states[i, Y + 1], states[i, Y + 2], states[i, Y + 3]
