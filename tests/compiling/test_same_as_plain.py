@@ -43,7 +43,7 @@ def doubled(a):
 
 
 def aliased(t, y):
-    rows = np.outer(y, y)
+    rows = np.arange(9.0).reshape(3, 3)
     rows -= rows.T
     rows[1] = rows.ravel()[2:5]
     return np.sin((y + rows[1]) * doubled(y))

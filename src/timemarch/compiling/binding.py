@@ -129,10 +129,12 @@ class Binder(NamedTuple):
         return value
 
     def _record(self, owner: Any) -> tuple:
-        """A named tuple of an object's floats, and of all else that the code reads."""
+        """A named tuple of an object's floats and arrays, and all else that is read."""
         stored = getattr(owner, "__dict__", {})
         fields: dict[str, object] = {
-            n: x for n, x in stored.items() if type(x) is float
+            name: item
+            for name, item in stored.items()
+            if type(item) is float or (type(item) is np.ndarray and item.dtype == float)
         }
         for name in _attributes_of(owner.__class__, self.attributes, tuple(stored)):
             if name not in fields and (step := (id(owner), name)) not in self.path:

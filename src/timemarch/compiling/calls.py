@@ -17,15 +17,17 @@ from numba.core.typing import signature
 from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
 
 from timemarch.compiling.aliasing import copy_if_borrowed
-from timemarch.compiling.inspection import call_tree, usage
+from timemarch.compiling.inspection import Dispatcher, Helper, call_tree, usage
 from timemarch.core.source import is_ours
 from timemarch.core.types import Array
 
 
-class Bound:
+class Bound(Helper):
     """Compiled code calls `function` with `values`, and arguments at `position`."""
 
-    def __init__(self, function: Any, values: tuple[Any, ...], position: int) -> None:
+    def __init__(
+        self, function: Dispatcher, values: tuple[object, ...], position: int
+    ) -> None:
         self.function, self.values, self.position = function, values, position
         kind = (function, position, *map(_kind, values))
         # Numba looks here. Asked for later, it would drop a Ctrl-C that came meanwhile.

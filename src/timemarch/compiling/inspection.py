@@ -77,10 +77,18 @@ def call_tree(compiled: Dispatcher) -> tuple[Dispatcher, ...]:
     for item in found:
         is_module = isinstance(item, ModuleType)
         for value in vars(item).values() if is_module else values_read(item.py_func):
+            if isinstance(value, Helper):
+                value = value.function
             is_copy = isinstance(value, ModuleCopy)
             if (is_jitted(value) or is_copy) and value not in found:
                 found.append(value)
     return tuple(filter(is_jitted, found))
+
+
+class Helper:
+    """A value through which compiled code calls `function`."""
+
+    function: Dispatcher
 
 
 class ModuleCopy(ModuleType):
