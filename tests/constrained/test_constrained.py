@@ -210,7 +210,7 @@ def test_what_is_redundant_at_the_start_alone_is_reported(system, y0):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_doubled_rod(method):
     solve = partial(tm.solve_constrained, t_span=(0, 0.6), y0=LEVEL, method=method)
-    options = METHODS[method] | {"t_eval": [0.3, 0.6]}
+    options = METHODS[method] | {"t_eval": [0.3, 0.6], "atol": 1e-9}
     one, two = solve(PENDULUM, **options), solve(bob(CIRCLE, CIRCLE), **options)
     assert (one.redundant, two.redundant) == (0, 1) and "not unique" in two.message
     np.testing.assert_allclose(two.y, one.y, rtol=0, atol=1e-9)

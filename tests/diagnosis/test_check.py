@@ -3,6 +3,7 @@ import math
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import scipy.integrate
 from scipy.special import ellipk
 
 import timemarch as tm
@@ -170,7 +171,7 @@ def test_the_report_says_what_its_digits_are_relative_to():
     ],
 )
 def test_a_motion_far_below_atol_is_inaccurate(f, y0):
-    assert tm.check(f, (0, 30), y0).kinds == {"inaccurate"}
+    assert tm.check(f, (0, 30), y0, atol=1e-9).kinds == {"inaccurate"}
 
 
 def test_pure_relative_tolerance():
@@ -231,11 +232,13 @@ def test_the_rival_heeds_breakpoints(span):
     assert report.curves["tighter run against LSODA"][-1] < 1e-8
 
 
-def test_a_rival_that_disagrees_raises_an_alarm(monkeypatch):
-    def rival(problem, name, tolerance, times):
-        return np.exp(-times)[None] + 0.1 * (times > 0.5)
+def test_a_second_method_that_disagrees_raises_an_alarm(monkeypatch):
+    class Biased(scipy.integrate.LSODA):
+        def dense_output(self):
+            true = super().dense_output()
+            return lambda t: true(t) + 0.1 * (t > 0.5)
 
-    monkeypatch.setattr("timemarch.diagnosis.checking.rival_states", rival)
+    monkeypatch.setattr(scipy.integrate, "LSODA", Biased)
     report = tm.check(lambda t, y: -y, (0, 1), 1)
     assert report.kinds == {"disagreement"}
     assert report.trusted_until == pytest.approx(0.5, abs=0.01)

@@ -101,6 +101,8 @@ def test_a_late_start_loses_no_impact():
     k=st.floats(0, 0.99),
 )
 @example(x0=1.0, v0=0.0, g=1.0, k=1e-10)  # a flight far shorter than its step
+@example(x0=0.0, v0=1e-123, g=1.0, k=0.0)  # and one far shorter than an instant
+@example(x0=1e-53, v0=0.0, g=1.0, k=0.0)
 def test_any_ball_rests_at_its_zeno_time(x0, v0, g, k):
     _, limit = exact_impacts(x0, v0, g, k, 0)
     run = tm.solve_hybrid(BouncingBall(k, g), (0, 1.1 * limit + 1), [x0, v0])

@@ -121,7 +121,7 @@ def test_odeint_order_is_named():
         ({"y0": [1, np.nan]}, "y0 must be finite"),
         ({"y0": np.eye(2)}, "y0 must be flat"),
         ({"method": "RK4"}, "Did you mean 'rk4'"),
-        ({"method": "RK45"}, "method 'RK45' is called 'dopri5'"),
+        ({"method": "LSODA"}, "SciPy's LSODA is not offered here"),
         ({"method": lambda y: y}, r"step\(f, t, y, h\)"),
         ({"method": "rk4"}, "step is needed"),
         ({"step": 0}, "step must be positive"),

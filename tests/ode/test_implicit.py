@@ -5,7 +5,7 @@ from scipy.integrate import solve_ivp
 
 import timemarch as tm
 from tests.ode.counting import factorizations
-from timemarch.ode.jacobians import differenced_jacobian
+from timemarch.ode.patterns import differenced_jacobian
 
 FIXED = ["backward_euler", "trapezoid", "implicit_midpoint"]
 ADAPTIVE = ["rosenbrock23", "bdf", "radau5"]

@@ -11,6 +11,8 @@ from timemarch.ode import tableaux
 from timemarch.ode.control import next_step_size
 from timemarch.ode.runge_kutta import runge_kutta_step
 
+RANDOM_TESTS = 4  # f is called twice more at each end, to see that it is not random
+
 
 def riccati(t, y):
     """Nonlinear and time-dependent, so that no order condition holds by luck."""
@@ -66,7 +68,7 @@ def test_own_step_may_work_in_place_and_costs_no_extra_calls():
     own = tm.solve(riccati, (0, 1), 0.5, euler, step=0.1)
     named = tm.solve(riccati, (0, 1), 0.5, "euler", step=0.1)
     np.testing.assert_allclose(own.y, named.y, rtol=1e-15)
-    assert own.nfev == named.nfev == 11
+    assert own.nfev == named.nfev == 11 + RANDOM_TESTS
 
 
 def test_printed_step_is_the_named_method():
@@ -97,11 +99,11 @@ def test_own_controller_is_used():
 
 @pytest.mark.parametrize(("ours", "theirs"), [("dopri5", "RK45"), ("bs23", "RK23")])
 def test_pairs_take_the_steps_of_scipy(ours, theirs):
-    a = tm.solve(riccati, (0, 10), [0.5], ours)
+    a = tm.solve(riccati, (0, 10), [0.5], ours, atol=1e-9)
     b = solve_ivp(
         riccati, (0, 10), [0.5], theirs, rtol=1e-6, atol=1e-9, dense_output=True
     )
-    assert a.nfev == b.nfev
+    assert a.nfev == b.nfev + RANDOM_TESTS
     np.testing.assert_allclose(a.t, b.t, rtol=1e-7)
     times = np.linspace(0, 10, 301)
     np.testing.assert_allclose(a(times), b.sol(times), rtol=0, atol=1e-11)

@@ -177,7 +177,6 @@ def test_it_serves_a_hybrid_system():
         ({"y0": [1j, 0]}, "real y0"),
         ({"y0": np.ones(33), "compiled": True}, "at most 32 states"),
         ({"sparsity": np.eye(2), "compiled": True}, "dense problems"),
-        ({"method": "Radau"}, "called 'radau5' here"),
     ],
 )
 def test_bad_arguments(options, named):
@@ -202,14 +201,14 @@ def test_a_constraint_that_loses_its_root_ends_the_run_there():
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-def test_a_constrained_state_that_jumps_over_zero_is_no_event(compiled):
+def test_a_constrained_state_that_jumps_over_zero_is_an_event(compiled):
     def f(t, y):
         return np.array([y[1], (1.0 if t > 1 else 0.0) - y[0] - 2 * y[1]])
 
     options = {"mass": ALGEBRAIC, "breakpoints": [1], "compiled": compiled}
-    level = tm.Event(lambda t, y: y[1] - 0.25, terminal=True)
+    level = tm.Event(lambda t, y: y[1] - 0.25, terminal=2)
     run = tm.solve(f, (0, 3), [0, 0], "radau5", events=level, **options)
-    np.testing.assert_allclose(run.t_events[0], [1 + 2 * np.log(2)], rtol=1e-5)
+    np.testing.assert_allclose(run.t_events[0], [1, 1 + 2 * np.log(2)], rtol=1e-5)
 
 
 def test_a_mass_matrix_from_todense():

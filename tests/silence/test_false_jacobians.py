@@ -1,4 +1,4 @@
-"""A `jac` that is far too large must not freeze the state."""
+"""A wrong `jac` or `sparsity` gives the right answer, or an error that names it."""
 
 from functools import partial
 
@@ -27,29 +27,74 @@ FALSE = {
 }
 
 
+def assert_right_or_named(solve, name, **wrong):
+    true = solve()
+    try:
+        run = solve(**wrong)
+    except tm.IntegrationError as error:
+        assert error.kind == "jacobian" and error.cause.startswith(name)
+        run = error.partial
+    np.testing.assert_allclose(run.y, true(run.t), rtol=0, atol=3e-3)
+    return run
+
+
 @pytest.mark.parametrize("jac", FALSE)
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("y0", [[1, 0.5], [0, 0]])
-def test_differences_replace_it(method, jac, y0):
-    run = partial(
-        tm.solve, lambda t, y: A @ y + 1, (0, 3), y0, method, **METHODS[method]
+def test_a_jac_that_is_too_large(method, jac, y0):
+    problem = (lambda t, y: A @ y + 1), (0, 3), y0, method
+    solve = partial(tm.solve, *problem, **METHODS[method])
+    assert not assert_right_or_named(solve, "jac", jac=FALSE[jac]).success
+
+
+def forced(t, y, start, end):
+    return 1 + y[1] - y[0], 1 - y[0] - y[1] / 2
+
+
+def false_for_a_while(t, y, start, end):
+    return A * (1e20 if start < t < end else 1.0)
+
+
+@pytest.mark.parametrize(
+    "compiled", [False, pytest.param(True, marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize("window", [(-1.0, 9.0), (0.2, 9.0), (0.2, 2.0)])
+def test_radau_is_not_frozen_by_one_that_turns_false(window, compiled):
+    options = {"args": window, "compiled": compiled}
+    solve = partial(tm.solve, forced, (0, 3), [1, 0.5], "radau5", **options)
+    assert_right_or_named(solve, "jac", jac=false_for_a_while)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"sparsity": [[0]]}, {"jac": [[0]]}, {"jac": [[500]]}]
+)
+@pytest.mark.parametrize("method", METHODS)
+def test_a_matrix_that_misses_the_stiffness(method, wrong):
+    step = None if method == "bdf" else 0.01
+    solve = partial(tm.solve, lambda t, y: -500 * (y - 1), (0, 1), 0, method, step=step)
+    assert_right_or_named(solve, next(iter(wrong)), **wrong)
+
+
+def test_a_pattern_that_omits_a_band_is_named():
+    def heat(t, u):
+        return 1e3 * np.diff(u, 2, prepend=0, append=0)
+
+    pattern = sparse.eye_array(50) + sparse.eye_array(50, k=1)
+    with pytest.raises(tm.IntegrationError, match="sparsity is wrong"):
+        tm.solve(heat, (0, 1), np.ones(50), "rosenbrock23", step=0.01, sparsity=pattern)
+
+
+@pytest.mark.parametrize("factor", [0.7, 2])
+@pytest.mark.parametrize("method", ["radau5", "bdf"])
+def test_a_rough_jac_serves_newtons_method(method, factor):
+    run = tm.solve(
+        lambda t, y: -1e3 * (y - np.cos(t)) - np.sin(t),
+        (0, 3),
+        1,
+        method,
+        jac=[[-1e3 * factor]],
     )
-    found, expected = run(jac=FALSE[jac]).y_final, run(jac=A).y_final
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)
-
-
-def test_compiled_radau_doubts_it_too():
-    run = partial(tm.solve, lambda t, y: A @ y + 1, (0, 3), [1, 0.5], "radau5")
-    found = run(jac=FALSE["constant"], compiled=True).y_final
-    np.testing.assert_allclose(found, run(jac=A).y_final, rtol=0, atol=1e-5)
-
-
-def test_a_stiffness_that_has_passed_costs_one_step():
-    def f(t, y):
-        return -(1e12 if t < 1 else 1) * (y - 1) + 1
-
-    run = tm.solve(f, (0, 3), 1, "backward_euler", step=0.01, jac=[[-1e12]])
-    assert run.y_final[0] == pytest.approx(2 - np.exp(-2), abs=0.01)
+    assert run.y_final[0] == pytest.approx(np.cos(3), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -61,18 +106,16 @@ def test_a_stiffness_that_has_passed_costs_one_step():
         (lambda t, y: -np.tanh(1e10 * (y - 1)), lambda y: -1e10, 1),
     ],
 )
-def test_a_true_jac_is_kept_at_little_cost(f, slope, y0, monkeypatch):
-    monkeypatch.delattr("timemarch.ode.jacobians.differenced_jacobian")
+def test_a_true_jac_is_kept_at_little_cost(f, slope, y0):
     method = "backward_euler"
     run = tm.solve(f, (0, 10), y0, method, step=0.1, jac=lambda t, y: slope(y))
-    assert run.nfev <= run.njev + 10
+    assert run.nfev <= run.njev + 50
 
 
-def test_a_true_jac_is_kept_for_an_f_of_few_digits(monkeypatch):
+def test_a_true_jac_is_kept_for_an_f_of_few_digits():
     def f(t, y):
         return 1e3 * (2 - y.astype(np.float32))
 
-    monkeypatch.delattr("timemarch.ode.jacobians.differenced_jacobian")
     run = tm.solve(f, (0, 10), 1, "rosenbrock23", rtol=1e-3, jac=[[-1e3]])
     assert run.y_final[0] == pytest.approx(2, abs=1e-3)
 

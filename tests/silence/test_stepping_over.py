@@ -189,3 +189,54 @@ def test_lagrange_keeps_what_is_continuous(lagrangian, end):
     system = tm.lagrange(lagrangian, [q], t)
     run = tm.solve(system.rhs, (0, 2), [0, 1], rtol=1e-9)
     assert run.y_final[0] == pytest.approx(end, abs=1e-3)
+
+
+BRIEF = {  # each lasts a thousandth of the span, and has this area
+    "bell": (lambda s: np.exp(-((s / 0.1) ** 2)), 0.1 * np.sqrt(np.pi)),
+    "box": (lambda s: 1.0 * (abs(s) < 0.05), 0.1),
+}
+AT_REST = {
+    **{m: partial(tm.solve, method=m) for m in ("bs23", "dopri5", "bdf", "radau5")},
+    "rosenbrock23": partial(tm.solve, method="rosenbrock23"),
+    "dde": lambda f, span, y0: tm.solve_dde(lambda t, y, old: f(t, y), span, y0, [30]),
+    "hybrid": lambda f, *more: tm.solve_hybrid({"only": tm.Mode(f)}, *more),
+}
+
+
+@pytest.mark.parametrize(("level", "height"), [(0, 1), (2, 1), (0, 1e-15)])
+@pytest.mark.parametrize("shape", BRIEF)
+@pytest.mark.parametrize("solver", AT_REST)
+def test_a_solver_at_rest_finds_brief_pulses(solver, shape, level, height):
+    form, area = BRIEF[shape]
+
+    def f(t, y):
+        return height * (form(t - 37) + form(t - 81.234))
+
+    found = AT_REST[solver](f, (0, 100), [level]).y_final[0]
+    assert found - level == pytest.approx(2 * height * area, rel=2e-3, abs=0)
+
+
+def decay_and_pulse(t, y):
+    return (-y[0] + np.exp(-(((t - 77) / 0.1) ** 2)),)
+
+
+@pytest.mark.parametrize(
+    "compiled", [False, pytest.param(True, marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize("method", ["bs23", "dopri5", "radau5"])
+def test_so_does_one_that_has_come_to_rest(method, compiled):
+    run = tm.solve(decay_and_pulse, (0, 100), 1, method, compiled=compiled)
+    duhamel = 0.1 * np.sqrt(np.pi) * np.exp(0.1**2 / 4 - 1)
+    assert run(78)[0] == pytest.approx(duhamel, rel=1e-4)
+
+
+def test_a_pulse_is_found_backward_in_time_and_in_a_constraint():
+    form, area = BRIEF["bell"]
+    back = tm.solve(lambda t, y: form(t - 37), (100, 0), 1)
+    assert back.y_final[0] == pytest.approx(1 - area, rel=1e-5)
+
+    def f(t, y):
+        return y[1], 1e-12 * (form(t - 37) - y[1])
+
+    run = tm.solve(f, (0, 100), [1, 0], "radau5", mass=np.diag([1, 0]))
+    assert run.y_final[0] == pytest.approx(1 + area, rel=1e-5)

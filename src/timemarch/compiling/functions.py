@@ -38,6 +38,7 @@ def jit(function: Any, role: Role = "entry", callers: tuple = ()) -> Dispatcher:
     of the key here, so changing one compiles again instead of giving a stale result.
     Python may call only an "entry". An "rhs" returns a tuple in place of an array.
     """
+    function = getattr(function, "substitute", function)
     if type(function) is not FunctionType:
         if is_jitted(function):
             return function

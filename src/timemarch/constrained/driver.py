@@ -27,9 +27,10 @@ from timemarch.marching.drive import StepsRemaining, drive
 from timemarch.marching.events import as_events
 from timemarch.marching.segments import Segment
 from timemarch.mechanics.lagrangian import LagrangianSystem
-from timemarch.ode.methods import FixedMethod, embedded
+from timemarch.ode.methods import Method, embedded
 from timemarch.ode.steppers import StepControl, Stepper
 from timemarch.ode.tableaux import DOPRI5
+from timemarch.ode.tolerances import Tolerances
 
 SINGULAR = (
     "the constraints lose or change their rank near here. At such a singular position "
@@ -46,7 +47,7 @@ def solve_constrained(
     method: str | Callable[..., Array] = "projection",
     *,
     rtol: float = 1e-6,
-    atol: ArrayLike = 1e-9,
+    atol: ArrayLike | None = None,
     step: float | None = None,
     alpha: float | None = None,
     t_eval: ArrayLike | None = None,
@@ -98,8 +99,8 @@ def solve_constrained(
         checks.choice("method", method, ["projection", "baumgarte", "rattle"])
         method = rattle_step if method == "rattle" else method
     (t0, t1), given = checks.span(t_span), checks.state(y0)
-    tolerances = checks.tolerances(rtol, atol, len(given))
-    control = StepControl(t1 - t0, *tolerances, checks.step_limit(max_step))
+    tolerances = Tolerances(rtol, atol, given)
+    control = StepControl(t1 - t0, tolerances, checks.step_limit(max_step))
     size = None if step is None else checks.positive("step", step)
     if callable(method):
         _require_fit_for_rattle(system, size)
@@ -108,9 +109,11 @@ def solve_constrained(
     if alpha is None:
         alpha = 1 / max(abs(t1 - t0) / 100, 2 * (size or 0), 1e-100)
     rate = math.copysign(checks.non_negative("alpha", alpha), t1 - t0)
-    mechanism = Mechanism(system, *tolerances, choose_backend(compiled))
+    mechanism = Mechanism(
+        system, tolerances.rtol, tolerances.coarse_atol, choose_backend(compiled)
+    )
     start = mechanism.initial_state(t0, given)
-    integrator = _ConstrainedStepper(mechanism, start, method, size or control, rate)
+    integrator = _ConstrainedStepper(mechanism, start, method, size, control, rate)
     integrator.has_own_times = t_eval is not None
     if integrator.projects:
         events = [
@@ -149,19 +152,26 @@ class _ConstrainedStepper(Stepper):
         mechanism: Mechanism,
         y0: Array,
         name: str | Callable[..., Array],
-        pace: Any,
+        size: float | None,
+        control: StepControl,
         alpha: float,
     ) -> None:
         self.mechanism, self.projects = mechanism, name != "baumgarte"
         self._refused = np.zeros(1, bool)
         shared: dict[str, Any] = {"terms": mechanism.terms, "refused": self._refused}
         if callable(name):
-            method: Any = FixedMethod(partial(guard.fixed_step, step=name, **shared))
+            method: Any = Method(partial(guard.fixed_step, step=name, **shared))
         else:
             step = partial(guard.runge_kutta, **shared, projects=self.projects)
             method = embedded(DOPRI5, step)
         f = partial(constrained_slope, mechanism.terms, 0.0 if self.projects else alpha)
-        super().__init__(RightHandSide(f, y0), method, pace, None, mechanism.backend)
+        super().__init__(
+            RightHandSide(f, y0),
+            method,
+            step=size,
+            control=control,
+            backend=mechanism.backend,
+        )
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining

@@ -79,5 +79,5 @@ def fixed_step(
     terms: Callable,
     refused: Array,
 ) -> Array:
-    """A step such as RATTLE's, as `FixedMethod` takes it."""
+    """A step such as RATTLE's, as `Method` takes it."""
     return guarded(terms, refused, t, y, h, step(terms, t, y, h))

@@ -223,6 +223,19 @@ def tolerances(rtol: Any, atol: Any, size: int) -> tuple[float, Array]:
     return relative, np.maximum(absolute, 1e-300)
 
 
+def state_names(names: Iterable[object] | None, size: int) -> tuple[str, ...] | None:
+    """Return one name for each state, no two alike."""
+    if names is None:
+        return None
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    result = (str(names),) if is_one else tuple(map(str, names))
+    if not len(result) == len(set(result)) == size:
+        raise ArgumentValueError(
+            f"names must hold {size} different names, one for each state, not {result}"
+        )
+    return result
+
+
 def extra_arguments(args: Any) -> tuple[Any, ...]:
     """Return `args` as a tuple."""
     if args is None:

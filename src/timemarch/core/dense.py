@@ -81,6 +81,8 @@ class StepBlock:
     def within(self, index: int, times: Array | float) -> Array:
         """The polynomial of step `index` at one time, or at several as rows."""
         start, end = self.t[index], self.t[index + 1]
+        if start == end:  # a jump
+            return self.y[index + 1] + np.zeros_like(times, float)[..., None]
         s = np.asarray((times - start) / (end - start))
         powers = s[..., None] ** np.arange(len(self.coefficients))
         return powers @ self.coefficients[:, index]
@@ -89,6 +91,14 @@ class StepBlock:
         """The first `count` steps."""
         t, y = self.t[: count + 1], self.y[: count + 1]
         return StepBlock(t, y, self.coefficients[:, :count], self.rejected)
+
+    def rejecting_from(self, index: int) -> StepBlock:
+        """The steps before `index`. The others join the rejected ones."""
+        kept, t = self.first(index), self.t[index:]
+        kept.rejected = np.vstack(
+            [self.rejected, np.column_stack([t[:-1], np.diff(t)])]
+        )
+        return kept
 
     def cut(self, index: int, t: float, y: Array) -> StepBlock:
         """The steps up to the point (`t`, `y`), which lies in step `index`."""
@@ -113,7 +123,11 @@ class StepBlock:
         t = np.concatenate([blocks[0].t[:1], *(block.t[1:] for block in blocks)])
         y = np.concatenate([blocks[0].y[:1], *(block.y[1:] for block in blocks)])
         later = partial(_joined_coefficients, tuple(blocks))
-        return StepBlock(t, y, later if callable(blocks[0]._coefficients) else later())
+        polynomials = later if callable(blocks[0]._coefficients) else later()
+        rejected = [block.rejected for block in blocks if len(block.rejected)]
+        return StepBlock(
+            t, y, polynomials, np.vstack(rejected) if rejected else NO_REJECTIONS
+        )
 
 
 def _joined_coefficients(blocks: Sequence[StepBlock]) -> Array:

@@ -137,16 +137,13 @@ class RightHandSide(UserFunction):
             self._last_slope, self._last_call = self.evaluate(t, y), call
         return self._last_slope.copy()
 
-    def evaluate(self, t: float, y: Array, copies: bool = True) -> Array:
-        """Call `f`, whether or not the call is a repeat.
-
-        A caller that is done with `y`, and copies the result, needs no more `copies`.
-        """
+    def evaluate(self, t: float, y: Array) -> Array:
+        """Call `f`, whether or not the call is a repeat."""
         if not self._earliest <= t <= self._latest:
             t = self.confined(t)
         self._calls += 1
         try:
-            value = self.function(t, y.copy() if copies else y, *self.args)
+            value = self.function(t, y.copy(), *self.args)
         except Exception as error:
             # A typing mistake in f shows at the first call, and is best seen bare.
             if self._calls == 1 and not isinstance(error, ArithmeticError | ValueError):
@@ -154,7 +151,7 @@ class RightHandSide(UserFunction):
                 raise
             raise self.failure(error, t) from error
         try:
-            slope = np.array(value) if copies else np.asarray(value)
+            slope = np.array(value)
             if slope.dtype is y.dtype and slope.shape == y.shape:
                 return slope
         except ValueError:
@@ -164,7 +161,7 @@ class RightHandSide(UserFunction):
         return self.like(value, self.y0, t)
 
     def first_slope(self, t: float, y: Array) -> Array:
-        """The slope at the start or after a breakpoint, which must be finite."""
+        """f at the initial time or after a breakpoint, which must be finite."""
         slope = self(t, y)
-        require_finite("f(t, y)", slope, t, "Check the start and the domain of f.")
+        require_finite("f(t, y)", slope, t, "Check y0 and the domain of f.")
         return slope

@@ -4,10 +4,12 @@ import functools
 import hashlib
 import linecache
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy
 import scipy
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def define(header: str, body: list[str]) -> Callable[..., Any]:
@@ -29,3 +31,13 @@ def _function_from(source: str) -> Callable[..., Any]:
     defined: dict[str, Any] = {}
     exec(compile(source, file, "exec"), scope, defined)
     return defined.popitem()[1]
+
+
+def compiles_as(substitute: Function) -> Callable[[Function], Function]:
+    """Name the function that compiled code calls in place of the decorated one."""
+
+    def decorate(function: Function) -> Function:
+        vars(function)["substitute"] = substitute
+        return function
+
+    return decorate

@@ -7,3 +7,5 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Rhs: TypeAlias = Callable[[float, Array], Array]
+# A NumPy array or one of SciPy's sparse arrays, which share no type.
+Matrix: TypeAlias = Any

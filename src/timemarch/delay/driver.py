@@ -26,6 +26,7 @@ from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
 from timemarch.ode.control import error_norm
 from timemarch.ode.methods import AdaptiveMethod
 from timemarch.ode.steppers import StepControl, Stepper
+from timemarch.ode.tolerances import Tolerances
 
 
 def solve_dde(
@@ -36,7 +37,7 @@ def solve_dde(
     *,
     y0: ArrayLike | None = None,
     rtol: float = 1e-6,
-    atol: ArrayLike = 1e-9,
+    atol: ArrayLike | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
     args: Sequence[Any] = (),
@@ -76,19 +77,19 @@ def solve_dde(
     start = checks.state(history_function(history)(t0) if y0 is None else y0)
     before = history_function(history, len(start))
     before(t0 - lags.max(initial=0))  # a faulty history is best reported now
-    tolerances = checks.tolerances(rtol, atol, len(start))
+    tolerances = Tolerances(rtol, atol, start)
     longest = checks.step_limit(max_step)
-    control = StepControl(t1 - t0, *tolerances, longest, norm=_as_given)
+    control = StepControl(t1 - t0, tolerances, longest, norm=_as_given)
     origins = np.append(checks.numbers("breakpoints", breakpoints), t0)
     origins = origins[origins >= t0 - lags.max(initial=0)]
     stops = discontinuities(origins, lags, t0, t1)
 
     past = Past(before, t0, start, lags)
     rhs = RightHandSide(lambda t, y: f(t, y, past.lagged(t, y), *extra), start)
-    norm = partial(error_norm, rtol=control.rtol, atol=control.atol)
+    norm = partial(error_norm, rtol=tolerances.rtol, atol=tolerances.atol)
     step = partial(_attempt, checks.function("method", method), past, norm)
-    stepper = _DelayStepper(rhs, AdaptiveMethod(step, 5, 2, _cubics), control)
-    stepper.earliest = origins.min()
+    stepper = _DelayStepper(rhs, AdaptiveMethod(step, 5, 2, _cubics), control=control)
+    stepper.earliest, stepper.past = origins.min(), past
     output = t_eval, dense, events, stops, progress
     return drive(stepper, (t0, t1), start, *output, args=extra, max_steps=max_steps)
 
@@ -97,6 +98,7 @@ class _DelayStepper(Stepper):
     """Carries the step size across the discontinuities, which are many."""
 
     earliest: float
+    past: Past
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
@@ -108,6 +110,12 @@ class _DelayStepper(Stepper):
         return super().march(
             Segment(a, b, float(a + near), float(b - far)), y, steps_remaining
         )
+
+    def advance(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        self.past.rewind(segment.start)  # the steps beyond it are to be taken again
+        return super().advance(segment, y, steps_remaining)
 
 
 def _attempt(

@@ -7,6 +7,8 @@ import numpy as np
 
 from timemarch.core.types import Array
 
+REWINDABLE = 256  # steps, which is more than a block holds
+
 
 class Past:
     """The history, then one cubic for each accepted step, then a guess.
@@ -51,6 +53,13 @@ class Past:
         """Add an accepted step, and drop what no delay can reach any more."""
         self._ends.append(t_new)
         self._pieces.append((t, t_new - t, cubic))
-        if len(self._ends) % 256 == 0:
-            stale = bisect_right(self._ends, t - max(self._delays, default=0.0))
+        if len(self._ends) % (2 * REWINDABLE) == 0:
+            earliest = self._ends[-REWINDABLE] - max(self._delays, default=0.0)
+            stale = max(0, bisect_right(self._ends, earliest) - 1)
             del self._ends[:stale], self._pieces[:stale]
+
+    def rewind(self, t: float) -> None:
+        """Forget the steps that end after `t`, which must be among the latest."""
+        # A step's end is t + h, which may differ from the solver's by round-off.
+        kept = bisect_left(self._pieces, t, 1, key=lambda piece: piece[0])
+        del self._ends[kept:], self._pieces[kept:]

@@ -8,19 +8,20 @@ from numpy.typing import ArrayLike
 
 from timemarch.core import checks
 from timemarch.core.solution import Solution
-from timemarch.core.types import Array
+from timemarch.core.types import Array, Matrix
 from timemarch.diagnosis import symptoms
 from timemarch.diagnosis.failures import explain_failure
-from timemarch.diagnosis.growth import NUDGE, PARTED, measure_growth
+from timemarch.diagnosis.growth import PERTURBATION, SATURATED, measure_growth
 from timemarch.diagnosis.invariants import (
     Invariant,
     invariant_drift,
     judge_drift,
     read_invariants,
 )
-from timemarch.diagnosis.problem import Problem, Tolerance
+from timemarch.diagnosis.problem import TIGHTEST_RTOL, Problem, Tolerance, atol_of
+from timemarch.diagnosis.reference_solver import reference_states
 from timemarch.diagnosis.report import FAITHFUL, Finding, Report
-from timemarch.diagnosis.rival import rival_states
+from timemarch.ode.tolerances import ScaledAtol, Tolerances
 
 TIGHTER = 1e-3
 SMALLEST_RTOL = 1e-12
@@ -36,23 +37,23 @@ def check(
     invariant: Function | Sequence[Function] | Mapping[str, Function] | None = None,
     *,
     rtol: float = 1e-6,
-    atol: ArrayLike = 1e-9,
-    args: Sequence[Any] = (),
-    jac: Any = None,
-    sparsity: Any = None,
+    atol: ArrayLike | None = None,
+    args: Sequence[object] = (),
+    jac: Matrix | Callable[..., Matrix] = None,
+    sparsity: Matrix = None,
     breakpoints: ArrayLike = (),
     max_steps: int = 200_000,
 ) -> Report:
     """Find out how far `solve` can be believed on a problem, at these tolerances.
 
     It looks for stiffness, solves again a thousand times tighter, compares a method of
-    another family, nudges the start, and watches the invariants. This is evidence and
+    another family, perturbs y0, and watches the invariants. This is evidence and
     not proof: a brief pulse that every run steps over, or a wrong model, goes unseen.
 
     Args:
         f, t_span, y0, rtol, atol, args, jac, sparsity, breakpoints: As for `solve`.
             `rtol` is at least 1e-12, which leaves room for a run 30 times tighter.
-            `atol` also sets the nudge of a state that stays at zero.
+            `atol` also sets the perturbation of a state that stays at zero.
         invariant: A function whose value, one number or several, the true motion
             conserves; or a list of such functions, or a dictionary of them by name.
             Each takes `(y)` or `(t, y)`, followed by `args` if it needs them.
@@ -64,7 +65,8 @@ def check(
     No sign of trouble was found.
     """
     start, span = checks.state(y0, allow_complex=True), checks.span(t_span)
-    asked = Tolerance(*checks.tolerances(rtol, atol, len(start)))
+    given = Tolerances(rtol, atol, start)
+    asked = Tolerance(given.rtol, ScaledAtol() if atol is None else given.atol)
     if asked.rtol < SMALLEST_RTOL:
         raise ValueError(
             f"rtol must be at least {SMALLEST_RTOL:g}: check compares with a much "
@@ -84,7 +86,8 @@ def _examine(
     fitted = _fitted_to_small_states(asked, judged)
     fine, tight = _tighter_run(problem, method, fitted, judged)
     times = symptoms.sample_times(tight, judged)
-    resting = symptoms.resting_states(judged, tight, fitted.atol)
+    rough_atol = fitted.atol if isinstance(fitted.atol, np.ndarray) else atol_of(judged)
+    resting = symptoms.resting_states(judged, tight, rough_atol)
     counted = ~resting if not resting.all() else resting
     error = symptoms.relative_gap(times, judged(times)[counted], tight(times)[counted])
     report = Report(method, tight, times, error, {"against a tighter run": error})
@@ -98,12 +101,12 @@ def _examine(
         report.findings.append(explain_failure(problem.rhs, failed[0]))
     if len(times) == 1:
         return report
-    report.below_atol = symptoms.falls_below(tight, times[-1], asked.atol)
+    report.below_atol = symptoms.falls_below(tight, times[-1], atol_of(judged))
     report.resting = np.flatnonzero(~counted).tolist()
     if not failed:
-        _nudge(report, problem, fine, resting)
+        _perturb(report, problem, fine, resting)
         _judge_accuracy(report)
-    _compare_family(report, problem, fitted, counted)
+    _compare_family(report, problem, fitted.rtol, rough_atol, counted)
     # Next to a singularity every invariant is lost, which tells nothing new.
     reached = np.abs(times - times[0]) <= 0.99 * abs(times[-1] - times[0])
     watched = times[reached] if failed else times
@@ -132,6 +135,8 @@ def _suitable_run(problem: Problem, asked: Tolerance) -> tuple[str, Solution]:
 
 def _fitted_to_small_states(asked: Tolerance, judged: Solution) -> Tolerance:
     """With `atol` far above a state, a tighter run would take the same steps."""
+    if isinstance(asked.atol, ScaledAtol):
+        return asked
     sizes = np.abs(judged.y).max(axis=1)
     # A state that starts at zero beside larger ones may be nothing but rounding.
     is_real = (judged.y[:, 0] != 0) | np.all(sizes < 100 * asked.atol)
@@ -153,10 +158,10 @@ def _tighter_run(
     return fine, tight
 
 
-def _nudge(report: Report, problem: Problem, fine: Tolerance, resting: Array) -> None:
+def _perturb(report: Report, problem: Problem, fine: Tolerance, resting: Array) -> None:
     base = report.solution
-    if fine.rtol > NUDGE / 50:  # the runs' own errors must lie well below the nudge
-        fine = fine.times(NUDGE / 100 / fine.rtol)
+    if fine.rtol > PERTURBATION / 50:  # the runs' own errors must lie below it
+        fine = fine.times(PERTURBATION / 100 / fine.rtol)
         base = problem.run(report.method, fine)
     growth = measure_growth(problem, report.method, fine, base, resting)
     if growth is None:
@@ -166,7 +171,7 @@ def _nudge(report: Report, problem: Problem, fine: Tolerance, resting: Array) ->
         elapsed, growth.elapsed, growth.gap
     )
     report.growth, report.time_per_digit = growth.law, growth.pace
-    if growth.pace and growth.gap[-1] > PARTED:
+    if growth.pace and growth.gap[-1] > SATURATED:
         # Both runs may balance on an unstable state that rounding would topple.
         rounding = checks.EPS * 10 ** np.minimum(elapsed / growth.pace, 16)
         report.error = np.maximum(report.error, rounding)
@@ -175,7 +180,7 @@ def _nudge(report: Report, problem: Problem, fine: Tolerance, resting: Array) ->
 def _judge_accuracy(report: Report) -> None:
     if report.time_per_digit:
         text = (
-            "The motion is chaotic or unstable: a change in the start grows tenfold "
+            "The motion is chaotic or unstable: a perturbation of y0 grows tenfold "
             f"in a time of about {report.time_per_digit:.2g}. Each further digit of "
             "tolerance buys only that long; solve_taylor gives many digits cheaply."
         )
@@ -192,29 +197,32 @@ def _judge_accuracy(report: Report) -> None:
 
 
 def _compare_family(
-    report: Report, problem: Problem, asked: Tolerance, counted: Array
+    report: Report, problem: Problem, rtol: float, atol: Array, counted: Array
 ) -> None:
     # LSODA turns to BDF on a stiff problem, so there it would be no second opinion.
     # Nor does it take a sparse matrix.
     needs_radau = report.method == "bdf" or problem.is_sparse
     name, factor = ("Radau", 0.1) if needs_radau else ("LSODA", TIGHTER)
-    # Next to a failure, the rival would only spend its budget on the same trouble.
+    # Next to a failure, the second solver would only meet the same trouble.
     elapsed = np.abs(report.times - report.times[0])
     whole = report.times[-1] == problem.span[1]
     times = report.times if whole else report.times[elapsed <= 0.99 * elapsed[-1]]
-    states, tolerance = report.solution(times), asked.times(factor)
+    states, factor = report.solution(times), max(factor, TIGHTEST_RTOL / rtol)
     least = np.maximum(1e-30 * np.abs(states).max(axis=1), 1e-140)  # it squares 1/atol
-    tolerance = Tolerance(tolerance.rtol, np.maximum(tolerance.atol, least))
-    rival = rival_states(problem, name, tolerance, times)
-    if rival.shape != states.shape:
+    # A tighter run has measured the round-off error, which no solver can resolve.
+    least = np.maximum(least, np.minimum(atol, atol_of(report.solution)))
+    second = reference_states(
+        problem, name, factor * rtol, np.maximum(factor * atol, least), times
+    )
+    if second.shape != states.shape:
         if whole:
-            stop = times[rival.shape[1] - 1]
+            stop = times[second.shape[1] - 1]
             text = (
                 f"The comparison with {name} is incomplete: it stops at t = {stop:.6g}."
             )
             report.findings.append(Finding("unfinished", text, 6))
         return
-    gap = symptoms.relative_gap(times, rival[counted], states[counted])
+    gap = symptoms.relative_gap(times, second[counted], states[counted])
     gap = np.pad(gap, (0, len(report.times) - len(times)), "edge")
     report.curves[f"tighter run against {name}"] = gap
     if np.any(gap > np.maximum(100 * report.error, 10 * FAITHFUL)):

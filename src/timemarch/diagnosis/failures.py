@@ -14,6 +14,10 @@ def explain_failure(f: Rhs, run: Solution) -> Finding:
     """The finding for a run that did not reach the end of its span."""
     if run.error_kind == "chatter":
         return Finding("switching", f"{run.message} Use solve_hybrid.", 10)
+    if run.error_kind in ("random", "jacobian"):
+        return Finding(
+            run.error_kind, run.message, 3 if run.error_kind == "random" else 6
+        )
     if run.error_kind == "budget":
         return Finding("unfinished", run.message, 3)
     if not run.nsteps:
@@ -35,7 +39,7 @@ def explain_failure(f: Rhs, run: Solution) -> Finding:
         return Finding("undefined", text, 3)
     text = (
         f"The steps shrink to nothing at {where}, although the states stay finite. "
-        "The slope is infinite there, or it jumps and needs solve_hybrid, or the "
+        "The derivative is infinite there, or it jumps and needs solve_hybrid, or the "
         "tolerance asks for shorter steps than t can resolve."
     )
     return Finding("singular", text, 3)

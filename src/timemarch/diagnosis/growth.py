@@ -1,4 +1,4 @@
-"""How a small change in the start grows: not at all, like a power, or exponentially."""
+"""How a perturbation of y0 grows: not at all, like a power of t, or exponentially."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
-from timemarch.diagnosis.problem import Problem, Tolerance
+from timemarch.diagnosis.problem import Problem, Tolerance, atol_of
 from timemarch.diagnosis.symptoms import sample_times
 
-NUDGE = 1e-7
-PARTED = 0.1  # of a state's size: beyond this, a gap has no room to grow
+PERTURBATION = 1e-7
+SATURATED = 0.1  # of a state's size: beyond this, a gap has no room to grow
 
 
 def gap_levels(elapsed: Array, gap: Array, end: float) -> Array:
@@ -38,7 +38,7 @@ def time_per_digit(levels: Array, end: float) -> float | None:
 
 @dataclass(frozen=True)
 class Growth:
-    """What a nudge did.
+    """What a perturbation of the initial condition did.
 
     Attributes:
         law: "bounded", "power", "unclear" or "exponential".
@@ -56,16 +56,16 @@ class Growth:
 def measure_growth(
     problem: Problem, method: str, tolerance: Tolerance, base: Solution, resting: Array
 ) -> Growth | None:
-    """Repeat `base`, a run at `tolerance`, from a nudged start; None if that fails."""
+    """Repeat the run `base` from a perturbed initial condition, if possible."""
     sizes = _starting_sizes(base, tolerance, resting)
-    # Uneven shares keep the nudge off the directions that a symmetry protects.
+    # Uneven shares keep the perturbation off the directions that a symmetry protects.
     shares = 1 - (np.arange(len(sizes)) * 0.618034 % 1) / 2
     for sign in (1, -1):  # upward first, for a concentration; f may forbid one side
-        start = problem.start + sign * NUDGE * shares * sizes
-        nudged = problem.run(method, tolerance, start)
-        if nudged.nsteps:
+        start = problem.start + sign * PERTURBATION * shares * sizes
+        perturbed = problem.run(method, tolerance, start)
+        if perturbed.nsteps:
             break
-    times = sample_times(nudged, base)
+    times = sample_times(perturbed, base)
     if len(times) == 1:
         return None
     # An instability may be over in a small part of the span.
@@ -76,11 +76,9 @@ def measure_growth(
     times = times[0] + np.sign(length) * elapsed
     states = base(times)
     scale = np.maximum(np.maximum.accumulate(np.abs(states), axis=1), sizes[:, None])
-    apart = np.abs(nudged(times) - states)
+    apart = np.abs(perturbed(times) - states)
     gaps = apart / scale
-    present = np.where(
-        resting[:, None], scale, np.abs(states) + tolerance.atol[:, None]
-    )
+    present = np.where(resting[:, None], scale, np.abs(states) + atol_of(base)[:, None])
     # Each state is judged alone, so that no other can hide or mimic its growth.
     verdicts = [_verdict(elapsed, *row) for row in zip(gaps, apart / present, resting)]
     _, _, law, pace = max(verdicts, key=lambda verdict: verdict[:2])
@@ -90,10 +88,10 @@ def measure_growth(
 def _starting_sizes(base: Solution, tolerance: Tolerance, resting: Array) -> Array:
     """A state that starts at zero takes the size that it soon has, or atol/rtol."""
     soon = np.linspace(base.t_start, base.t_start + (base.t_final - base.t_start) / 50)
-    least = np.maximum(tolerance.atol / tolerance.rtol, 1e-100)
+    least = np.maximum(atol_of(base) / tolerance.rtol, 1e-100)
     early = np.where(resting, least, np.maximum(np.abs(base(soon)).max(axis=1), least))
     start = np.abs(base.y[:, 0])
-    return np.where(start > tolerance.atol, start, early)
+    return np.where(start > atol_of(base), start, early)
 
 
 def _verdict(
@@ -101,7 +99,7 @@ def _verdict(
 ) -> tuple[int, float, str, float | None]:
     """Two numbers that rank one state's verdict, then its law and its pace."""
     # Below this lie the errors of the two runs.
-    gap, present_gap = np.maximum([gap, present_gap], NUDGE / 10)
+    gap, present_gap = np.maximum([gap, present_gap], PERTURBATION / 10)
 
     def outruns_the_state(end: float) -> bool:
         """A state that recovers from a deep trough carries its gap up with it."""
@@ -109,15 +107,17 @@ def _verdict(
         return bool(levels[9] - levels[4] > 1)
 
     # A resting state has no size of its own at which the gap must level off.
-    top = gap.max() / 3 if is_resting else min(gap.max() / 3, PARTED)
+    top = gap.max() / 3 if is_resting else min(gap.max() / 3, SATURATED)
     if end := elapsed[np.argmax(gap >= top)]:
         levels = gap_levels(elapsed, gap, end)
         if (pace := time_per_digit(levels, end)) and outruns_the_state(end):
             # The first to take off sets the pace: others may follow its square.
             return 3, -elapsed[np.argmax(gap > 1000 * gap[0])], "exponential", pace
     levels = gap_levels(elapsed, gap, elapsed[-1])
-    has_parted = not is_resting and levels[9] > max(np.log10(PARTED), levels[0] + 1)
-    if has_parted or (levels[9] - levels[4] > 1 and outruns_the_state(elapsed[-1])):
+    has_saturated = not is_resting and levels[9] > max(
+        np.log10(SATURATED), levels[0] + 1
+    )
+    if has_saturated or (levels[9] - levels[4] > 1 and outruns_the_state(elapsed[-1])):
         return 2, 0, "unclear", None
     keeps_growing = levels[9] - levels[2] > 0.3 and levels[9] - levels[4] > 0.15
     return (1, 0, "power", None) if keeps_growing else (0, 0, "bounded", None)

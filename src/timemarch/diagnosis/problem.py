@@ -12,10 +12,11 @@ from scipy import sparse
 from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
-from timemarch.core.types import Array
+from timemarch.core.types import Array, Matrix
 from timemarch.ode.driver import solve
 from timemarch.ode.jacobians import MOST_DENSE_STATES, Jacobian
 from timemarch.ode.sparse import entries_of
+from timemarch.ode.tolerances import ScaledAtol
 
 TIGHTEST_RTOL = 3e-14  # SciPy's solvers go no lower
 MOST_FOR_ALL_EIGENVALUES = 100
@@ -26,31 +27,39 @@ class Tolerance:
     """A relative tolerance, and an absolute one for each state."""
 
     rtol: float
-    atol: Array
+    atol: Array | ScaledAtol
 
     def times(self, factor: float) -> "Tolerance":
         """Both multiplied by `factor`, as far as double precision allows."""
         factor = max(factor, TIGHTEST_RTOL / self.rtol)
+        if isinstance(self.atol, ScaledAtol):
+            return Tolerance(self.rtol * factor, ScaledAtol(self.atol.factor * factor))
         return Tolerance(self.rtol * factor, self.atol * factor)
+
+
+def atol_of(run: Solution) -> Array:
+    """The smallest `atol` that each state had in a run of `Problem.run`."""
+    assert run.atol is not None
+    return run.atol
 
 
 @dataclass
 class Problem:
     """The arguments that all the runs of one check share."""
 
-    f: Callable[..., Any]
+    f: Callable[..., ArrayLike]
     span: tuple[float, float]
     start: Array
-    args: tuple[Any, ...]
-    jac: Any
+    args: tuple[object, ...]
+    jac: Matrix | Callable[..., Matrix]
     breakpoints: ArrayLike
     max_steps: int
-    sparsity: Any = None
+    sparsity: Matrix = None
 
     def __post_init__(self) -> None:
         self.rhs = RightHandSide(self.f, self.start, self.args)
         self.jacobian = Jacobian(self.jac, self.rhs, self.sparsity)
-        self._first: Any = None
+        self._first: Matrix = None
         if self.jacobian.may_be_sparse:
             with suppress(IntegrationError):  # the runs will meet it, and explain it
                 self._first = self.jacobian(self.span[0], self.start)
@@ -102,7 +111,7 @@ class Problem:
         except ArpackError:  # then the diagonal has to stand in for a sparse matrix
             return J.diagonal() if sparse.issparse(J) else np.linalg.eigvals(J)
 
-    def rival_options(self, origin: float) -> dict[str, Any]:
+    def reference_options(self, origin: float) -> dict[str, Any]:
         """The Jacobian for a real solver of SciPy's, whose clock starts at `origin`."""
         if np.iscomplexobj(self.start):
             if not self.is_sparse:

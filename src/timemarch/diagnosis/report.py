@@ -24,7 +24,8 @@ class Finding:
     Attributes:
         kind: "switching", "singular", "undefined" (f has no finite value ahead),
             "unfinished", "stiff", "chaotic" (or unstable), "inaccurate",
-            "disagreement" or "invariant".
+            "disagreement", "invariant", "random" (f is) or "jacobian" (`jac` or
+            `sparsity` is wrong).
         text: What was seen, and what to try next.
         chapter: The chapter that explains it.
     """

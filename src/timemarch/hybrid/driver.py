@@ -20,6 +20,7 @@ from timemarch.marching.limits import require_steps
 from timemarch.marching.stalling import HOPELESS, MAX_ADAPTIVE_STEPS
 from timemarch.ode import methods
 from timemarch.ode.steppers import StepControl
+from timemarch.ode.tolerances import ScaledAtol, Tolerances
 
 
 def solve_hybrid(
@@ -29,7 +30,7 @@ def solve_hybrid(
     *,
     mode: str | None = None,
     rtol: float = 1e-9,
-    atol: ArrayLike = 1e-12,
+    atol: ArrayLike | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
     args: Sequence[Any] = (),
@@ -51,7 +52,8 @@ def solve_hybrid(
         t_span: The first and the last time, forward only.
         y0: The starting state.
         mode: The mode to start in; by default the model's choice, or the first.
-        rtol, atol, t_eval, dense, max_step, progress: As for `solve`.
+        atol: As for `solve`, but by default 1e-12 times the size of each state.
+        rtol, t_eval, dense, max_step, progress: As for `solve`.
         args: Further arguments for every function of the modes, and for the events.
         events: As for `solve`: they are watched in every mode, and change nothing. In
             the result they follow the transitions. A jump over zero is no event.
@@ -75,10 +77,10 @@ def solve_hybrid(
     modes = modes_of(system)
     t0, t1 = checks.span(t_span, forward_only=True)
     start = checks.state(y0)
-    relative, absolute = checks.tolerances(rtol, atol, len(start))
+    tolerances = Tolerances(rtol, ScaledAtol(1e-12) if atol is None else atol, start)
     extra = checks.extra_arguments(args)
-    is_resolved = method not in methods.WITH_OWN_STEPPER
-    if is_resolved and isinstance(methods.resolve(method), methods.FixedMethod):
+    record = methods.resolve(method)
+    if record.error_order is None:
         raise ValueError(f"method must choose its own steps, unlike {method!r:.60}")
     if zeno_tol is None:
         zeno_tol = 1e-9 * min(1.0, t1 - t0)
@@ -94,14 +96,14 @@ def solve_hybrid(
     first = checks.choice("mode", usual if mode is None else mode, modes)
     if (enter := modes[first].enter) is not None:
         placed = like_state("enter", enter(t0, start.copy(), *extra), start)
-        if not np.allclose(placed, start, relative, absolute):
+        if not np.allclose(placed, start, tolerances.rtol, tolerances.coarse_atol):
             raise ValueError(f"y0 = {start} is not a state of mode {first!r}")
         start = placed
 
-    control = StepControl(t1 - t0, relative, absolute, checks.step_limit(max_step))
+    control = StepControl(t1 - t0, tolerances, checks.step_limit(max_step))
     if not any(event.terminal for event in as_events(events)):
         budget = HOPELESS * MAX_ADAPTIVE_STEPS
         require_steps(control.max_step, t1 - t0, budget, "a hybrid run")
-    run = Execution(modes, first, t0, PhaseSolver(method, control, extra), limits)
+    run = Execution(modes, first, t0, PhaseSolver(record, control, extra), limits)
     output = t_eval, dense, events, breakpoints, progress
     return drive(run, (t0, t1), start, *output, args=extra, max_steps=math.inf)

@@ -52,6 +52,8 @@ class _Firings:
 class Execution(Integrator):
     """A run in progress."""
 
+    has_resets = True
+
     def __init__(
         self,
         modes: dict[str, Mode],
@@ -152,7 +154,7 @@ class Execution(Integrator):
         """Whether firing again at once is a further link in a chain of impacts."""
         control, flow = self.solver.control, self.modes[self.mode].flow
         pair = firings.outcome, self._apply("reset", firings.transition.reset, phase.y)
-        if np.allclose(*pair, control.rtol, control.atol):
+        if np.allclose(*pair, control.tolerances.rtol, control.tolerances.atol):
             return False
         self.solver.work["nfev"] += 2  # a count of impacts changes, but moves nothing
         before, now = (self._apply("flow", flow, y) for y in pair)

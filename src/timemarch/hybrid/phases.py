@@ -22,6 +22,7 @@ from timemarch.marching.events import Event, EventWatch, one_number
 from timemarch.marching.segments import split_at_breakpoints
 from timemarch.marching.stalling import Budget
 from timemarch.ode.driver import stepper_for
+from timemarch.ode.methods import Method
 from timemarch.ode.steppers import StepControl
 
 Guard = Callable[[float, Array], float]
@@ -59,13 +60,13 @@ class PhaseSolver:
     """Solves phases with one set of options, and adds up their work."""
 
     def __init__(
-        self, method: Any, control: StepControl, args: tuple[Any, ...]
+        self, method: Method, control: StepControl, args: tuple[Any, ...]
     ) -> None:
         self.method, self.control, self.args = method, control, args
         self.work: dict[str, Any] = dict.fromkeys(COUNTS, 0)
         self._unit = min(1.0, control.span)
         # Unequal weights, so that a guard such as y[0] - y[1] feels the nudge.
-        self._uneven = np.cos(2.4 * np.arange(len(control.atol)))
+        self._uneven = np.cos(2.4 * np.arange(len(control.tolerances.atol)))
 
     def follow(
         self,
@@ -86,11 +87,16 @@ class PhaseSolver:
 
         guards = [self._guard(way.guard, clock) for way in mode.transitions]
         try:
-            slope = RightHandSide(flow, y).first_slope(0.0, y)
-            self.work["nfev"] += 1
+            rhs, instant = (
+                RightHandSide(flow, y),
+                INSTANT * max(self._unit, abs(clock(0.0))),
+            )
+            # Two evaluations, so that a body at rest moves within the instant too.
+            soon = y + instant * rhs(instant, y + instant * rhs.first_slope(0.0, y))
+            self.work["nfev"] += 2
             starts = [guard(0.0, y) for guard in guards]
             bands = [
-                self._band(guard, start, clock(0.0), y, slope)
+                self._band(guard, start, instant, y, soon)
                 + 2 * overshoots.get(place, 0.0)
                 for place, (guard, start) in enumerate(zip(guards, starts))
             ]
@@ -106,7 +112,10 @@ class PhaseSolver:
         # through the band without rising, it was due at the start.
         sinking = [i for i, band in enumerate(bands) if starts[i] <= band]
         events = [_falling(guard, min(s, 0.0)) for guard, s in zip(guards, starts)]
-        events += [_falling(guards[i], min(starts[i], 0.0) - bands[i]) for i in sinking]
+        levels = {i: min(starts[i], 0.0) - bands[i] for i in sinking}
+        events += [
+            _falling(self._late(guards[i], starts[i]), levels[i]) for i in sinking
+        ]
         longest = min(mode.max_step or math.inf, self.control.max_step)
         control = replace(self.control, first_step=first_step, max_step=longest)
         watch = EventWatch(events, (), 0.0, length)
@@ -138,7 +147,7 @@ class PhaseSolver:
         watch: EventWatch,
     ) -> Iterator[Phase]:
         """The path up to an event, a failure or the end; a long one comes in parts."""
-        stepper = stepper_for(flow, y, (), self.method, control)
+        stepper = stepper_for(flow, y, self.method, control)
         segments = split_at_breakpoints(0.0, [], length)
         budget, before = Budget(None, segments, f=stepper.rhs), dict(self.work)
         held: list[StepBlock] = []
@@ -177,14 +186,18 @@ class PhaseSolver:
 
         return guard
 
+    def _late(self, guard: Guard, start: float) -> Guard:
+        """`guard`, held at its first value for the instant in which no event counts."""
+        return lambda tau, y: guard(tau, y) if tau > INSTANT * self._unit else start
+
     def _band(
-        self, guard: Guard, start: float, t: float, y: Array, slope: Array
+        self, guard: Guard, start: float, instant: float, y: Array, soon: Array
     ) -> float:
         """How much the guard changes within an instant, or within the tolerances."""
-        instant = INSTANT * max(self._unit, abs(t))
-        allowed = self.control.atol + self.control.rtol * np.abs(y)
+        tolerances = self.control.tolerances
+        allowed = tolerances.atol + tolerances.rtol * np.abs(y)
         nearby = (
-            guard(instant, y + instant * slope),
+            guard(instant, soon),
             guard(0.0, y + allowed),
             guard(0.0, y + allowed * self._uneven),
         )

@@ -13,9 +13,10 @@ from timemarch.core.errors import IntegrationError, is_refusal
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
 from timemarch.marching import limits
-from timemarch.marching.backend import PLAIN, Backend
-from timemarch.marching.events import EventWatch
+from timemarch.marching.backend import PLAIN, Backend, Function
+from timemarch.marching.events import Events, EventWatch
 from timemarch.marching.progress import NO_BAR, time_bar
+from timemarch.marching.randomness import require_deterministic
 from timemarch.marching.recording import Recorder
 from timemarch.marching.segments import Segment, split_at_breakpoints
 from timemarch.marching.stalling import Budget
@@ -30,13 +31,17 @@ class Integrator:
         step: The fixed step size, if there is one. A run that needs more steps than
             its budget is then refused before it starts.
         max_step: The longest step, to the same end.
-        rhs: The slope f(t, y), if there is one, to tell chatter from other stalls.
+        rhs: f(t, y), if there is one, to tell chatter and random numbers from other
+            causes of a stall.
+        has_resets: Whether a jump in the state belongs to the model, as an impact
+            does. Such a jump across the zero of an event function is no event.
         backend: What runs the steps, and so the events too.
     """
 
     step: float | None = None
     max_step = math.inf
     rhs: Rhs | None = None
+    has_resets = False
     backend: Backend = PLAIN
 
     def march(
@@ -50,12 +55,16 @@ class Integrator:
         """
         raise NotImplementedError
 
-    def end_blocks_by(self, signs: Any) -> bool:
+    def end_blocks_by(self, signs: Function) -> bool:
         """Promise to end a block where the compiled `signs(t, y)` changes, or not.
 
         Without that promise, a run with a terminal event takes one step at a time.
         """
         return False
+
+    def on_constraints(self, t: float, y: Array) -> Array:
+        """An interpolated state, corrected so that a new run can start from it."""
+        return y
 
     def work(self) -> dict[str, int]:
         """Counts for the result, such as `nfev`. The driver counts the steps."""
@@ -72,12 +81,13 @@ def drive(
     y0: ArrayLike,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     progress: bool = False,
     *,
-    args: Sequence[Any] = (),
+    args: Sequence[object] = (),
     max_steps: float | None = None,
+    names: Sequence[str] | None = None,
 ) -> Any:
     """Run `integrator`, and return its result. `solve` describes the arguments."""
     t0, t1 = checks.span(t_span)
@@ -86,7 +96,8 @@ def drive(
     budget = Budget(
         max_steps, segments, integrator.step, integrator.rhs, integrator.backend
     )
-    watch = EventWatch(events, tuple(args), t0, t1, integrator.backend)
+    watch = EventWatch(events, tuple(args), t0, t1, integrator)
+    labels = checks.state_names(names, len(start))
     times = checks.output_times(t_eval, t0, t1)
     longest = integrator.step or integrator.max_step
     sure = 0 if watch.can_stop else t1 - t0  # an event may end a long span early
@@ -100,15 +111,24 @@ def drive(
         path = recorder.fields(append_final=reason == "event")
         ending = {"reason": reason, "message": message, "error_kind": kind}
         return integrator.result(
-            **path | integrator.work(), **watch.fields(len(start)), **ending
+            **path | integrator.work(),
+            **watch.fields(len(start)),
+            **ending,
+            names=labels,
         )
 
     try:
         # Overflow is found and explained by the families, not by NumPy's warnings.
         with np.errstate(all="ignore"), bar as move_to:
+            if integrator.rhs and segments:
+                require_deterministic(
+                    integrator.rhs, segments[0].t_start_inner, start, t1 - t0
+                )
             for steps in watched_steps(integrator, segments, start, watch, budget):
                 recorder.add(steps)
                 move_to(recorder.t)
+            if integrator.rhs and segments:
+                require_deterministic(integrator.rhs, recorder.t, recorder.y, t1 - t0)
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["partial"] = result("interrupted", "Interrupted.")
         raise
@@ -139,12 +159,19 @@ def watched_steps(
     wary = watch.can_stop and not (
         watch.signs and integrator.end_blocks_by(watch.signs)
     )
+    allowed = (lambda: 1) if wary else budget.steps_remaining
     for segment in segments:
-        for steps in integrator.march(
-            segment, y.copy(), (lambda: 1) if wary else budget.steps_remaining
-        ):
-            yield from watch.scan(steps)
-            if watch.stopped_by is not None:
-                return
-            y = steps.y[-1]
-            budget.spend(steps)
+        t = segment.start
+        try:
+            for steps in integrator.march(segment, y.copy(), allowed):
+                yield from watch.scan(steps)
+                if watch.stopped_by is not None:
+                    return
+                t, y = float(steps.t[-1]), steps.y[-1]
+                budget.spend(steps)
+        except IntegrationError as error:
+            # Random numbers look like chatter, and defeat Newton's method.
+            if integrator.rhs and error.kind not in ("raised", "random", "not_finite"):
+                for ahead in (t, segment.clamp(t + (segment.end - t) / 100), error.t):
+                    require_deterministic(integrator.rhs, ahead, y, segment.end - t, 8)
+            raise

@@ -1,10 +1,12 @@
 """Watches a run for the zeros of event functions, in SciPy's conventions."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +18,11 @@ from timemarch.core.errors import (
 )
 from timemarch.core.rhs import UserFunction
 from timemarch.core.types import Array
-from timemarch.marching.backend import PLAIN, Backend
+from timemarch.marching.backend import PLAIN
 from timemarch.marching.crossings import locate_zero, screen, telling_samples
+
+if TYPE_CHECKING:
+    from timemarch.marching.drive import Integrator
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,10 @@ class Event:
         return self.function(t, y, *args)
 
 
-def as_events(events: Any) -> list[Event]:
+Events = Callable[..., object] | Sequence[Callable[..., object]] | None
+
+
+def as_events(events: Events) -> list[Event]:
     """`events`, which is one function or a list of them, checked."""
     if events is None or callable(events):
         events = [] if events is None else [events]
@@ -76,9 +84,12 @@ def one_number(name: str, value: Any, t: float) -> float:
 class _Watched(UserFunction):
     """One event function, its sign so far and the zeros that it has had."""
 
-    def __init__(self, name: str, event: Event, args: tuple[Any, ...]) -> None:
+    def __init__(
+        self, name: str, event: Event, args: tuple[object, ...], counts_jumps: bool
+    ) -> None:
         super().__init__(name, event.function, args)
         self.limit, self.direction = event.terminal, event.direction
+        self.counts_jumps = counts_jumps
         self.sign: float | None = None
         self.times: list[float] = []
         self.states: list[Array] = []
@@ -96,14 +107,36 @@ class _Watched(UserFunction):
         """How far the rounding errors of the states move the function in one step."""
         t = float(steps.t[index] + steps.t[index + 1]) / 2
         y = steps.within(index, t)
-        # Unequal nudges, so that a difference of two states feels them.
+        # Unequal perturbations, so that a difference of two states feels them.
         moved = y * (1 + 16 * checks.EPS * np.cos(2.4 * np.arange(len(y))))
         return abs(self.value(t, moved) - self.value(t, y))
 
+    def _jumped(self, t: float, y: Array, y_new: Array) -> Iterator[float]:
+        """`t`, if the state's jump at that time crosses zero and counts as an event."""
+        old, self.sign = self.sign, None
+        if self.counts_jumps:
+            old = np.sign(self.value(t, y)) if old is None else old
+            self.sign = float(np.sign(self.value(t, y_new)))
+            if old != 0 and self.sign != old and self.direction * old <= 0:
+                yield t
+
+    def polished(
+        self, steps: StepBlock, index: int, t: float, correction: Array
+    ) -> float:
+        """The zero near `t`, once `correction` is added to the states of its step."""
+        start, end = float(steps.t[index]), float(steps.t[index + 1])
+
+        def at(t: float) -> float:
+            return self.value(t, steps.within(index, t) + correction)
+
+        near = t + 0.1 * (end - start) * np.array([-1, 1])
+        a, b = near.clip(min(start, end), max(start, end)).tolist()
+        return locate_zero(at, a, b, np.sign(at(a))) if at(a) * at(b) < 0 else t
+
     def zeros(self, steps: StepBlock, index: int) -> Iterator[float]:
         """The zeros in one step that have the wanted direction, in the order met."""
-        if steps.t[index] == steps.t[index + 1]:  # a jump over zero is no zero
-            self.sign = None
+        if steps.t[index] == steps.t[index + 1]:
+            yield from self._jumped(float(steps.t[index]), *steps.y[index : index + 2])
             return
 
         def at(t: float) -> float:
@@ -139,19 +172,24 @@ class EventWatch:
 
     def __init__(
         self,
-        events: Any,
+        events: Events,
         args: tuple[Any, ...],
         t0: float,
         t1: float,
-        backend: Backend = PLAIN,
+        integrator: Integrator | None = None,
     ) -> None:
         listed = enumerate(as_events(events))
-        self._events = [_Watched(f"events[{i}]", event, args) for i, event in listed]
+        counts_jumps = not (integrator and integrator.has_resets)
+        self._events = [
+            _Watched(f"events[{i}]", e, args, counts_jumps) for i, e in listed
+        ]
+        self._integrator = integrator
         self._t0, self._sign = t0, math.copysign(1, t1 - t0)
         self._blind = 16 * checks.EPS * max(abs(t0), min(1.0, abs(t1 - t0)))
         self.can_stop = any(event.limit for event in self._events)
         self.stopped_by: int | None = None
         stops = [event for event in self._events if event.limit]
+        backend = integrator.backend if integrator else PLAIN
         self._screens, self.signs = backend.screens(screen, self._events, stops)
 
     def scan(self, steps: StepBlock) -> Iterator[StepBlock]:
@@ -160,12 +198,26 @@ class EventWatch:
             try:
                 for index, zeros in self._zeros(steps):
                     if (stop := self._note(steps, index, zeros)) is not None:
-                        steps = steps.cut(index, stop, steps.within(index, stop))
+                        steps = self._ending(steps, index, stop)
                         break
             except (IntegrationError, KeyboardInterrupt):
                 yield steps.first(self._index)
                 raise
         yield steps
+
+    def _ending(self, steps: StepBlock, index: int, t: float) -> StepBlock:
+        """The steps up to a terminal event, ending where a new run can start."""
+        if steps.t[index] == steps.t[index + 1]:
+            return steps.first(index + 1)
+        y = steps.within(index, t)
+        event, integrator = self._events[self.stopped_by or 0], self._integrator
+        for _ in range(4):  # the correction changes with t, though very little
+            if not integrator or (moved := integrator.on_constraints(t, y)) is y:
+                break
+            correction = moved - steps.within(index, t)
+            t = event.times[-1] = event.polished(steps, index, t, correction)
+            y = event.states[-1] = steps.within(index, t) + correction
+        return steps.cut(index, t, y)
 
     def _zeros(self, steps: StepBlock) -> Iterator[tuple[int, list[list[float]]]]:
         """The steps that may hold zeros, and those of each event function there."""

@@ -10,10 +10,12 @@ from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.backend import PLAIN, Backend
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps
+from timemarch.marching.randomness import require_deterministic
 from timemarch.marching.segments import Segment
 
 MAX_ADAPTIVE_STEPS = 1_000_000
 LONGEST_WINDOW = 16_000  # steps between two looks at the pace
+FIRST_RANDOM_TEST = 64  # fixed steps; adaptive ones are tested with their pace
 HOPELESS = 100  # times the budget
 
 _ADVICE = (
@@ -71,10 +73,12 @@ class Budget:
             (segments[0].start, segments[-1].end) if segments else (0.0, 0.0)
         )
         self._f, self.limit, self._attempts = f, max_steps, 0
+        self._is_fixed = step is not None
         self._watches = step is None and max_steps != math.inf
         self._recent = self._long_ago = (0, t0)
         self._window = self._shortest = backend.steps_per_check
         self._suspicions, self._needed_before = 0, 0.0
+        self._span, self._next_random_test = self._t_end - t0, FIRST_RANDOM_TEST
 
     def steps_remaining(self) -> int:
         """How many steps a loop may try before the next look."""
@@ -88,6 +92,12 @@ class Budget:
             self._attempts += len(steps) + len(steps.rejected)
             if self.steps_remaining() <= 0 and steps.t[-1] != self._t_end:
                 self._look(float(steps.t[-1]), steps.y[-1])
+        elif self._f and self._is_fixed:
+            self._attempts += len(steps)
+            while (back := self._attempts - self._next_random_test) >= 0:
+                t, y = float(steps.t[-1 - back]), steps.y[-1 - back]
+                require_deterministic(self._f, t, y, self._span)
+                self._next_random_test *= 4
 
     def _needed(self, since: tuple[int, float], t: float) -> float:
         covered = max(abs(t - since[1]), 1e-300)
@@ -95,6 +105,8 @@ class Budget:
 
     def _look(self, t: float, y: Array) -> None:
         attempts, budget = self._attempts, self.limit
+        if self._f:
+            require_deterministic(self._f, t, y, self._span)
         if attempts >= budget:
             cause = f"all {budget:,} steps of max_steps are used. {_ADVICE}"
             raise IntegrationError(cause, t, "budget")

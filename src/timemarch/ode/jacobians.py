@@ -1,62 +1,22 @@
 """The Jacobian of a right-hand side: the user's, or one from differences."""
 
-from typing import Any
+import math
+from typing import NoReturn
 
 import numpy as np
 from scipy import sparse
 
 from timemarch.core import checks
-from timemarch.core.checks import EPS
 from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.rhs import RightHandSide, UserFunction
-from timemarch.core.types import Array, Rhs
-from timemarch.ode.overstatement import Audit
-from timemarch.ode.patterns import Pattern
+from timemarch.core.types import Array, Matrix
+from timemarch.ode.patterns import FullPattern, Pattern
 from timemarch.ode.sparse import entries_of
 
 MOST_DENSE_STATES = 12_000  # a gigabyte for each matrix
-ROOT_EPS = EPS**0.5
 
 
-def differenced_jacobian(f: Rhs, t: float, y: Array) -> Array:
-    """∂f/∂y by forward differences, for states of very different sizes.
-
-    Each state is first nudged in proportion to its own size, which a trace species in
-    a reaction needs. Entries that this loses in rounding are taken again more boldly.
-    """
-    slope, sizes = f(t, y), np.abs(y)
-    bold = ROOT_EPS * max(sizes.max(), 1.0)
-    is_zero, nudges = sizes <= 1e-200, ROOT_EPS * sizes
-    nudges[is_zero] = bold
-
-    def column(j: int, nudge: float) -> Array:
-        moved = y.copy()
-        moved[j] += nudge
-        return (f(t, moved) - slope) / (moved[j] - y[j])
-
-    def refined(j: int, entries: Array, rows: Array) -> Array:
-        """A bold nudge may be huge in this state's unit, and exaggerate a slope."""
-        nudge, least = bold, 1e-30 * bold if is_zero[j] else nudges[j]
-        while (rows := rows & (entries != 0)).any() and (nudge := nudge / 1e3) > least:
-            finer = column(j, nudge)
-            slack = 1e-2 * np.abs(finer) + 10 * rounding / nudge
-            rows &= (finer != 0) & ~(np.abs(entries) <= np.abs(finer) + slack)
-            entries = np.where(rows, finer, entries)
-        return entries
-
-    J = np.array([column(j, nudge) for j, nudge in enumerate(nudges.tolist())]).T
-    rounding = EPS * (np.abs(slope) + np.abs(J) @ sizes)
-    for j in is_zero.nonzero()[0].tolist():
-        J[:, j] = refined(j, J[:, j], np.full(len(y), True))
-    lost = rounding[:, None] > 1e-5 * np.abs(J).max(axis=1)[:, None] * nudges
-    if not np.count_nonzero(lost):
-        return J
-    for j in (lost.any(axis=0) & (bold > 100 * nudges)).nonzero()[0].tolist():
-        J[lost[:, j], j] = refined(j, column(j, bold), lost[:, j])[lost[:, j]]
-    return J
-
-
-def square_matrix(name: str, value: Any, y: Array) -> Any:
+def square_matrix(name: str, value: Matrix, y: Array) -> Matrix:
     """`value` as a dense or a CSC matrix, with a row and a column for each state."""
     # `todense` gives a np.matrix, whose products keep two dimensions.
     is_sparse = sparse.issparse(value)
@@ -76,8 +36,18 @@ def check_dense_memory(size: int) -> None:
     if size > MOST_DENSE_STATES:
         raise ArgumentValueError(
             f"y0 has {size:,} states, and the dense Jacobian of an implicit method is "
-            f"limited to {MOST_DENSE_STATES:,}. Give solve a method by name, and "
-            "sparsity or a sparse jac."
+            f"limited to {MOST_DENSE_STATES:,}. Give sparsity or a sparse jac."
+        )
+
+
+class _KeptSparse(sparse.csc_array):
+    """A matrix too large to be made dense, as `np.eye(n) - h * J` in a step would."""
+
+    def toarray(self, *args: object, **options: object) -> NoReturn:
+        raise ArgumentValueError(
+            f"the method makes a dense Jacobian, which is limited to "
+            f"{MOST_DENSE_STATES:,} states. Write it with identity_like and factorized "
+            "from timemarch.ode.sparse, as Chapter 6 does."
         )
 
 
@@ -85,14 +55,25 @@ class Jacobian:
     """`jac(t, y)`, checked and counted. It is sparse if `given` or `sparsity` is.
 
     `given` is a function `jac(t, y, *args)`, a constant matrix, or None for
-    differences, whose calls of f are counted by `rhs`. They also replace a matrix
-    that is not finite, or far too large.
+    differences, whose calls of f are counted by `rhs`. They also replace a matrix that
+    is not finite, as the derivative of a square root is at zero.
+
+    Attributes:
+        is_given: Whether it rests on `jac` or `sparsity`, which may be wrong.
+        is_central: Whether to take central differences, which have more digits.
+        calls: The matrices evaluated, of which `calls_by_steps` by `for_step`.
     """
 
-    def __init__(self, given: Any, rhs: RightHandSide, sparsity: Any = None) -> None:
-        self.given, self.rhs, self.calls = given, rhs, 0
-        self._ahead: tuple[float, bytes, Any] | None = None
-        self.function, self._audit = UserFunction("jac", given, rhs.args), Audit(rhs)
+    def __init__(
+        self, given: Matrix, rhs: RightHandSide, sparsity: Matrix = None
+    ) -> None:
+        self.given, self.rhs, self.calls, self.calls_by_steps = given, rhs, 0, 0
+        self.function = UserFunction("jac", given, rhs.args)
+        self.is_given, self.is_central = (
+            given is not None or sparsity is not None,
+            False,
+        )
+        self._latest: Matrix = None
         self.pattern = None
         if sparsity is not None:
             self.pattern = Pattern(square_matrix("sparsity", sparsity, rhs.y0))
@@ -105,43 +86,37 @@ class Jacobian:
             callable(given) or sparse.issparse(given) or sparsity is not None
         )
 
-    def _given_at(self, t: float, y: Array) -> Any:
-        if not callable(self.given):
-            return self.given
-        return self._matrix(self.function(self.rhs.confined(t), y.copy()))
+    def __call__(self, t: float, y: Array) -> Matrix:
+        self.calls, self._latest = self.calls + 1, None
+        matrix, pattern = self.given, self.pattern
+        if callable(matrix):
+            matrix = self._matrix(self.function(self.rhs.confined(t), y.copy()))
+        if matrix is None or not np.isfinite(entries_of(matrix)).all():
+            if sparse.issparse(matrix):
+                pattern = pattern or Pattern(matrix)
+            matrix = (pattern or FullPattern()).differenced(
+                self.rhs, t, y, self.is_central
+            )
+        self._latest = matrix
+        return matrix
 
-    def is_believed(self, t: float, y: Array) -> bool:
-        """Whether a matrix was given that would not be replaced here."""
-        return self.given is not None and self._audit.passes(self._given_at(t, y), t, y)
-
-    def __call__(self, t: float, y: Array) -> Any:
-        ahead, self._ahead = self._ahead, None
-        if ahead is not None and ahead[:2] == (t, y.tobytes()):
-            return ahead[2]
-        self.calls += 1
-        matrix, pattern = self._given_at(t, y), self.pattern
-        # An infinite slope, as of a root at zero, or a false one stops every update.
-        if matrix is not None and self._audit.passes(matrix, t, y):
-            return matrix
-        if sparse.issparse(matrix):
-            pattern = pattern or Pattern(matrix)
-        return (pattern.differenced if pattern else differenced_jacobian)(
-            self.rhs, t, y
-        )
-
-    def dense(self, t: float, y: Array) -> Array:
-        """The matrix for a reader's own step, which may know only NumPy's arrays."""
+    def for_step(self, t: float, y: Array) -> Matrix:
+        """The same, as the `jac` that a step is given."""
+        self.calls_by_steps += 1
         matrix = self(t, y)
-        return matrix.toarray() if sparse.issparse(matrix) else matrix
+        return _KeptSparse(matrix) if len(y) > MOST_DENSE_STATES else matrix
+
+    def latest(self, t: float, y: Array) -> Matrix:
+        """The matrix that was evaluated last, or else the one at (`t`, `y`)."""
+        return self(t, y) if self._latest is None else self._latest
 
     def trusted_step(self, t: float, y: Array) -> float:
         """A bound on the first step. A huge Jacobian that soon falls would stall it."""
         if not callable(self.given):
-            return np.inf
-        self._ahead = t, y.tobytes(), (matrix := self(t, y))
-        return 100 / max(float(np.abs(matrix.diagonal()).max()), 1e-300)
+            return math.inf
+        return 100 / max(float(np.abs(self(t, y).diagonal()).max()), 1e-300)
 
-    def _matrix(self, value: Any) -> Any:
+    def _matrix(self, value: Matrix) -> Matrix:
         y0, size = self.rhs.y0, len(self.rhs.y0)
         is_plain = type(value) is np.ndarray and value.dtype is y0.dtype
         if not (is_plain and value.shape == (size, size)):

@@ -1,6 +1,11 @@
-"""The constraints that a singular mass matrix hides in M y' = f(t, y)."""
+"""The constraints that a singular mass matrix hides in M y' = f(t, y).
 
-from typing import Any
+Further reading: Hairer and Wanner, *Solving Ordinary Differential Equations II*,
+Chapter VI, and on damping Deuflhard, *Newton Methods for Nonlinear Problems*.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -14,20 +19,23 @@ from timemarch.core.errors import (
     ArgumentValueError,
     IntegrationError,
 )
-from timemarch.core.types import Array
+from timemarch.core.types import Array, Matrix
 from timemarch.ode.jacobians import Jacobian, square_matrix
 from timemarch.ode.sparse import entries_of
+from timemarch.ode.tolerances import Tolerances
 
 LARGEST_BLOCK = 1000  # more rows than this that share states are taken as independent
-SMALLEST_PIVOT = 1e-7  # what differences can tell from zero
+CLEAR_PIVOT = 1e-5  # a smaller one may be the error of forward differences
+
+Solve = Callable[[Array], Array]
 
 
-def _inverse_of(sizes: Any) -> Any:
+def _inverse_of(sizes: Matrix) -> Matrix:
     sizes = sizes.toarray().ravel()
     return sparse.diags_array(1 / np.where(sizes > 0, sizes, 1))
 
 
-def _recombination(M: Any) -> tuple[Any, Array]:
+def _recombination(M: Matrix) -> tuple[Matrix, Array]:
     """A matrix Q that turns the dependent rows of M into zeros, and which those are."""
     scale = _inverse_of(abs(M).max(axis=1))
     rows = sparse.csr_array(scale @ M)
@@ -49,62 +57,147 @@ def _recombination(M: Any) -> tuple[Any, Array]:
 class Mass:
     """A constant mass matrix. `constraints @ f` must vanish all along a solution."""
 
-    def __init__(self, given: Any, y0: Array) -> None:
+    def __init__(self, given: Matrix, jacobian: Jacobian) -> None:
         if callable(given):
             raise ArgumentTypeError("mass must be a constant matrix, not a function")
-        self.matrix = square_matrix("mass", given, y0).astype(float)
+        self.jacobian, self.f = jacobian, jacobian.rhs
+        self.matrix = square_matrix("mass", given, self.f.y0).astype(float)
         checks.numbers("mass", entries_of(self.matrix))
-        Q, is_zero = _recombination(M := sparse.csr_array(self.matrix))
-        self.constraints = sparse.diags_array(1.0 * is_zero) @ Q
-        self._rest = sparse.diags_array(1.0 - is_zero) @ Q @ M
-        self.is_singular = bool(is_zero.any())
+        self._Q, is_zero = _recombination(M := sparse.csr_array(self.matrix))
+        self.constraints = sparse.diags_array(1.0 * is_zero) @ self._Q
+        self._differential = sparse.diags_array(1.0 - is_zero) @ self._Q @ M
+        self.is_singular, self._is_checked = bool(is_zero.any()), False
 
-    def _correction(self, jacobian: Jacobian, t: float, y: Array) -> Array | None:
-        """Newton's change towards the constraints, which leaves M y as it is."""
-        slope, J = jacobian.rhs.first_slope(t, y), sparse.csr_array(jacobian(t, y))
-        # Scaled by the terms before they cancel, a small pivot means dependence.
-        terms = abs(self._rest) + abs(self.constraints) @ abs(J)
+    def _linearized(self, t: float, y: Array) -> Solve | None:
+        """Solves for the change in y that changes the constraints, and M y, as asked.
+
+        There is no such function if the index is above 1.
+        """
+        J = sparse.csr_array(self.jacobian(t, y))
+        # Scaled by the terms before they cancel, a small pivot hints at dependence.
+        terms = abs(self._differential) + abs(self.constraints) @ abs(J)
         rows = _inverse_of(terms.max(axis=1))
         columns = _inverse_of((rows @ terms).max(axis=0))
+        matrix = self._differential + self.constraints @ J
         try:
-            lu = splu((rows @ (self._rest + self.constraints @ J) @ columns).tocsc())
+            lu = splu((rows @ matrix @ columns).tocsc())
+            pivot = np.abs(lu.U.diagonal()).min()
         except RuntimeError:
-            return None
-        if np.abs(lu.U.diagonal()).min() < SMALLEST_PIVOT:
-            return None
-        return -(columns @ lu.solve(rows @ (self.constraints @ slope)))
+            pivot = 0.0
+
+        def solve(right: Array) -> Array:
+            return columns @ lu.solve(rows @ right)
+
+        if pivot >= CLEAR_PIVOT:
+            return solve
+        if self.jacobian.given is None and not self.jacobian.is_central:
+            self.jacobian.is_central = True
+            return self._linearized(t, y)
+        # Resistances of very different sizes give a small pivot too, but a true one.
+        weakest = pivot > 0 and columns @ lu.solve(np.cos(2.4 * np.arange(len(y))))
+        return solve if pivot > 0 and self._inverts_f(solve, t, y, weakest) else None
+
+    def _inverts_f(self, solve: Solve, t: float, y: Array, direction: Array) -> bool:
+        """Whether `solve` finds a change along `direction` from its effect on f."""
+        unit = direction * (max(np.abs(y).max(), 1.0) / np.abs(direction).max())
+        for change in np.outer([1e-2, 1e-4, 1e-7], unit):
+            with suppress(IntegrationError):
+                effect = (self.f(t, y + change) - self.f(t, y - change)) / 2
+                found = solve(self._differential @ change + self.constraints @ effect)
+                if np.abs(found - change).max() < 0.3 * np.abs(change).max():
+                    return True
+        return False
+
+    def _residual(self, t: float, y: Array) -> Array:
+        return self.constraints @ self.f(t, y)
 
     def consistent(
-        self, jacobian: Jacobian, t: float, y: Array, rtol: float, atol: Array
+        self, t: float, y: Array, tolerances: Tolerances, always: bool = False
     ) -> Array:
-        """`y` itself if it meets the constraints, or else the state that does."""
+        """The state that meets the constraints and has the same M y.
+
+        Unless `always`, that is `y` itself if it is within the tolerances.
+        """
         if not self.is_singular:
             return y
-        for attempt in range(50):
-            if (change := self._correction(jacobian, t, y)) is None:
+        for iteration in range(200):
+            residual = self.constraints @ self.f.first_slope(t, y)
+            if (solve := self._linearized(t, y)) is None:
                 break
-            if np.all(np.abs(change) <= atol + rtol * np.abs(y)):
-                return y + change if attempt else y
-            y = y + change
+            change = -solve(residual)
+            allowed = tolerances.atol + tolerances.rtol * np.abs(y)
+            if np.all(np.abs(change) <= allowed):
+                return y + change if iteration or always else y
+            if (damped := self._damped(solve, t, y, change, allowed)) is None:
+                # A correction that no longer shrinks may be round-off.
+                if np.all(np.abs(change) <= allowed + tolerances.coarse_atol):
+                    return y
+                break
+            y = y + damped
         cause = "the constraints have no solution near this state, or lose index 1."
         raise IntegrationError(cause, t, "newton")
 
-    def require_consistent(
-        self, jacobian: Jacobian, t: float, y0: Array, rtol: float, atol: Array
+    def _damped(
+        self, solve: Solve, t: float, y: Array, change: Array, allowed: Array
+    ) -> Array | None:
+        """The longest part of Newton's `change` after which the next one is shorter."""
+        weights = 1 / (allowed + np.abs(y) + np.abs(change))
+        length = np.linalg.norm(weights * change)
+        for fraction in 0.5 ** np.arange(60):
+            with suppress(IntegrationError):  # such as the overflow of a diode's law
+                following = solve(self._residual(t, y + fraction * change))
+                if np.linalg.norm(weights * following) < (1 - fraction / 4) * length:
+                    return fraction * change
+        return None
+
+    def check_initial_condition(
+        self, t: float, y0: Array, tolerances: Tolerances, span: float
     ) -> None:
-        """Refuse a start that breaks a constraint, or a problem of higher index."""
-        if not self.is_singular:
+        """Refuse a higher index, or a `y0` that misses by more than a run's output."""
+        if self._is_checked or not self.is_singular:
             return
-        if (change := self._correction(jacobian, t, y0)) is None:
+        self._is_checked, slope = True, self.f.first_slope(t, y0)
+        if (solve := self._linearized(t, y0)) is None:
             raise ArgumentValueError(
                 "mass and f have an index above 1 at y0: the constraints do not "
                 "determine the states that have no derivative. Differentiate the "
                 "constraints until they do."
             )
-        excess = np.abs(change) / (atol + rtol * np.abs(y0))
-        if not excess[worst := int(excess.argmax())] <= 1:
+        residual, J = self.constraints @ slope, self.jacobian.latest(t, y0)
+        # A state that passes through zero has an error in proportion to its motion.
+        dt = (t + 1e-6 * span) - t or span
+        drift = (self._residual(t + dt, y0) - residual) / dt
+        velocity = solve(self._Q @ slope - residual - drift)
+        sizes = np.abs(y0) + np.abs(velocity * span) / 10
+        errors = tolerances.coarse_atol + max(tolerances.rtol, 1e-6) * sizes
+        if not (np.abs(residual) <= 100 * (abs(self.constraints @ J) @ errors)).all():
+            change = -solve(residual)
+            worst = int((np.abs(change) / errors).argmax())
             raise ArgumentValueError(
                 "y0 is inconsistent: it breaks a constraint of the singular mass "
                 f"matrix. y0[{worst}] is {y0[worst]:.9g}, and Newton's method would "
                 f"move it to {y0[worst] + change[worst]:.9g}."
+            )
+        self._initial = t, y0
+
+    def check_index(self, t: float, y: Array) -> None:
+        """Name the cause of a failure at (`t`, `y`), if it is that the index rises.
+
+        The constraints then hardly determine some state: a change in them moves it far
+        more than it did at the initial time.
+        """
+        if not self.is_singular:
+            return
+        probe = self.constraints @ np.cos(2.4 * np.arange(len(y)))
+        first, now = self._linearized(*self._initial), self._linearized(t, y)
+        if now is None or (
+            first and np.abs(now(probe)).max() > 300 * np.abs(first(probe)).max()
+        ):
+            raise IntegrationError(
+                "the constraints lose index 1 here: their derivative with respect to "
+                "the algebraic states is singular, so the solution has an infinite "
+                "derivative, or jumps, or ends. Regularize the constraint, or give its "
+                "state a small mass.",
+                t,
+                "singular",
             )

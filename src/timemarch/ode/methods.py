@@ -1,142 +1,163 @@
-"""What the driver needs to know of a method, and the methods that have names."""
+"""The record that describes a method of `solve`, and the registry of named ones."""
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from timemarch.core import checks
-from timemarch.core.dense import hermite_cubic
+from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.types import Array
-from timemarch.ode import implicit, tableaux
-from timemarch.ode.runge_kutta import embedded_step, runge_kutta_step
+from timemarch.ode import implicit, radau, tableaux
+from timemarch.ode.bdf import BdfStepper
+from timemarch.ode.control import next_step_size
+from timemarch.ode.radau_stepper import RadauStepper
+from timemarch.ode.runge_kutta import (
+    embedded_step,
+    hermite_dense,
+    quartic_dense,
+    runge_kutta_step,
+)
+from timemarch.ode.steppers import Controller, Stepper
 from timemarch.ode.tableaux import EmbeddedPair, Tableau
 
-
-def hermite_dense(y: Array, y_new: Array, h: Array, k: Array) -> Array:
-    """The cubics of a block of steps whose first and last stages are the end slopes."""
-    end_slope = k[:, -1]
-    if not np.isfinite(end_slope[-1]).all():
-        # A method that never looks at its step's end may finish where f is singular.
-        end_slope = np.where(np.isfinite(end_slope), end_slope, (y_new - y) / h)
-    return hermite_cubic(y, y_new, k[:, 0], end_slope, h)
-
-
-def quartic_dense(
-    dense_weights: Array, y: Array, y_new: Array, h: Array, k: Array
-) -> Array:
-    """Hermite's cubics plus s²(1 - s)² times a weighted sum of the stages."""
-    h = h.repeat(y.shape[1], axis=1)  # NumPy broadcasts slowly along short rows
-    height = h * (dense_weights @ k)
-    quartic = np.concatenate([hermite_dense(y, y_new, h, k), height[None]])
-    quartic[2] += height
-    quartic[3] -= 2 * height
-    return quartic
-
-
-def linear_dense(y: Array, y_new: Array, h: Array, k: Array) -> Array:
-    """Straight lines, for implicit methods: a stiff f's slopes would overshoot."""
-    return np.array([y, y_new - y])
+Step = Callable[..., object]
 
 
 @dataclass(frozen=True)
-class FixedMethod:
-    """A method with no error estimate.
+class Method:
+    """All that the solver knows of a method. It never asks which function it has.
 
     Attributes:
-        step: `step(f, t, y, h)` returns the new state.
-        dense: As for `AdaptiveMethod`; `k` holds the slopes at both ends.
+        step: `step(f, t, y, h)` returns the new state. With an `error_order` it has
+            the form that `AdaptiveMethod` describes. A parameter `jac` makes the
+            method implicit, and is given the function `jac(t, y)`.
+        stages: The number of rows of `k`. Without an `error_order`, `k` holds the
+            derivatives at both ends of the step.
+        error_order: The error estimate shrinks like h to the power `error_order + 1`.
+            A method without one needs a fixed step size.
+        dense: The interpolant. `dense(y, y_new, h, k)` takes a block of steps, one to
+            a row, and returns their polynomials as `StepBlock` holds them.
+        controller: The step size controller, unless `solve` is given another.
+        is_linearly_implicit: The Jacobian enters the formula, so it must be accurate.
+        stepper: The class that runs the steps. It says whether the method takes a
+            mass matrix, and whether it can be compiled.
     """
 
-    step: Callable[..., Array]
+    step: Step | None
+    stages: int = 2
+    error_order: int | None = None
     dense: Callable[..., Array] = hermite_dense
+    _: KW_ONLY
+    controller: Controller = next_step_size
+    is_linearly_implicit: bool = False
+    stepper: type[Stepper] = Stepper
+
+    @property
+    def takes_jac(self) -> bool:
+        """Whether the step has a parameter `jac`, which is still free."""
+        if isinstance(step := self.step, partial):
+            return "jac" not in step.keywords and "jac" in checks.parameter_names(
+                step.func
+            )
+        return step is not None and "jac" in checks.parameter_names(step)
 
 
 @dataclass(frozen=True)
-class AdaptiveMethod:
-    """A method that estimates its own error.
+class AdaptiveMethod(Method):
+    """A method that estimates its own local error.
 
     Attributes:
         step: `step(f, t, y, h, slope)` returns the new state, the error estimate and
-            the stages `k`, of which the last row is the slope at the new state.
+            the stage derivatives `k`, of which the last row is f at the new state.
         stages: The number of rows of `k`.
         error_order: The estimate shrinks like h to the power `error_order + 1`.
         dense: `dense(y, y_new, h, k)` takes a block of steps, one to a row, and
             returns their polynomials' coefficients as `StepBlock` holds them.
     """
 
-    step: Callable[..., tuple[Array, Array, Array]]
-    stages: int
-    error_order: int
-    dense: Callable[..., Array] = hermite_dense
+    def __post_init__(self) -> None:
+        checks.function("step", self.step)
+        checks.count("stages", self.stages)
+        checks.count("error_order", self.error_order, least=0)
 
 
-def embedded(
-    pair: EmbeddedPair, step: Callable[..., Any] = embedded_step
-) -> AdaptiveMethod:
+def explicit(tableau: Tableau) -> Method:
+    """The Runge–Kutta method of this tableau, at a fixed step size."""
+    return Method(partial(runge_kutta_step, tableau=tableau))
+
+
+def embedded(pair: EmbeddedPair, step: Step = embedded_step) -> AdaptiveMethod:
     """The adaptive method that runs `pair` through `step`, which may be your own."""
-    dense = (
-        partial(quartic_dense, pair.dense_weights)
-        if pair.dense_weights.any()
-        else hermite_dense
-    )
+    weights = pair.dense_weights
+    dense = partial(quartic_dense, weights) if weights.any() else hermite_dense
     return AdaptiveMethod(
         partial(step, pair=pair), len(pair.b), pair.error_order, dense
     )
 
 
-def rosenbrock(step: Callable[..., Any] = implicit.rosenbrock_step) -> AdaptiveMethod:
+def rosenbrock(step: Step = implicit.rosenbrock_step) -> AdaptiveMethod:
     """The adaptive Rosenbrock 2(3) method around `step`, which may be your own."""
-    return AdaptiveMethod(step, 3, 2, implicit.rosenbrock_dense)
+    dense = implicit.rosenbrock_dense
+    return AdaptiveMethod(step, 3, 2, dense, is_linearly_implicit=True)
 
 
-def is_implicit(method: FixedMethod | AdaptiveMethod) -> bool:
-    """Whether the step has a parameter `jac`, by which it is given the Jacobian."""
-    step = method.step
-    if isinstance(step, partial):
-        return "jac" not in step.keywords and "jac" in checks.parameter_names(step.func)
-    return "jac" in checks.parameter_names(step)
+def radau_iia(step: Step = radau.radau_step) -> AdaptiveMethod:
+    """The method "radau5" around `step`, which may be your own `radau_step`."""
+    rule = radau.steady_step_size
+    return AdaptiveMethod(
+        step, 4, 3, radau.radau_dense, controller=rule, stepper=RadauStepper
+    )
 
 
-NAMED: dict[str, Any] = {
-    "euler": tableaux.EULER,
-    "heun": tableaux.HEUN,
-    "rk4": tableaux.RK4,
+def one_step(step: Step) -> Method:
+    """The method of a function `step(f, t, y, h)` or `step(f, t, y, h, jac)`."""
+    try:
+        extra = {"jac": None} if Method(step).takes_jac else {}
+        inspect.signature(step).bind("f", "t", "y", "h", **extra)
+    except (TypeError, ValueError):
+        raise ArgumentTypeError(
+            f"method must be a name such as 'dopri5', 'radau5' or 'bdf', a Tableau or "
+            f"a function step(f, t, y, h), not {step!r:.80}"
+        ) from None
+    return Method(step, dense=implicit.linear_dense if extra else hermite_dense)
+
+
+METHODS: dict[str, Method] = {
+    "euler": explicit(tableaux.EULER),
+    "heun": explicit(tableaux.HEUN),
+    "rk4": explicit(tableaux.RK4),
     "bs23": embedded(tableaux.BS23),
     "dopri5": embedded(tableaux.DOPRI5),
-    "backward_euler": implicit.backward_euler_step,
-    "trapezoid": implicit.trapezoid_step,
-    "implicit_midpoint": implicit.implicit_midpoint_step,
+    "backward_euler": one_step(implicit.backward_euler_step),
+    "trapezoid": one_step(implicit.trapezoid_step),
+    "implicit_midpoint": one_step(implicit.implicit_midpoint_step),
     "rosenbrock23": rosenbrock(),
+    "radau5": radau_iia(),
+    "bdf": Method(None, error_order=1, stepper=BdfStepper),
 }
 
-WITH_OWN_STEPPER = ("bdf", "radau5")
-_SCIPY_NAMES = {"RK45": "dopri5", "RK23": "bs23", "BDF": "bdf", "Radau": "radau5"}
+SCIPY_NAMES = {"RK45": "dopri5", "RK23": "bs23", "Radau": "radau5", "BDF": "bdf"}
+_SCIPY_ONLY = {
+    "DOP853": '"dopri5", or solve_taylor for very many digits',
+    "LSODA": '"dopri5", or "bdf" if the problem is stiff',
+}
 
 
-def resolve(method: Any) -> FixedMethod | AdaptiveMethod:
-    """Turn a tableau, a step function or a name in `NAMED` into a method."""
+def resolve(method: str | Method | Tableau | Step) -> Method:
+    """The record for a name, a tableau or a step function."""
+    if isinstance(method, type) and method.__module__.startswith("scipy."):
+        method = method.__name__  # solve_ivp takes its solver classes too
     if isinstance(method, str):
-        if method in _SCIPY_NAMES:
-            raise ValueError(
-                f"method {method!r} is called {_SCIPY_NAMES[method]!r} here"
+        if method in _SCIPY_ONLY:
+            raise ArgumentValueError(
+                f"SciPy's {method} is not offered here. Use {_SCIPY_ONLY[method]}."
             )
-        method = NAMED[checks.choice("method", method, [*NAMED, *WITH_OWN_STEPPER])]
-    if isinstance(method, FixedMethod | AdaptiveMethod):
+        return METHODS[
+            checks.choice("method", SCIPY_NAMES.get(method, method), METHODS)
+        ]
+    if isinstance(method, Method):
         return method
     if isinstance(method, EmbeddedPair):
         return embedded(method)
-    if isinstance(method, Tableau):
-        return FixedMethod(partial(runge_kutta_step, tableau=method))
-    try:
-        extra = {"jac": None} if is_implicit(FixedMethod(method)) else {}
-        inspect.signature(method).bind("f", "t", "y", "h", **extra)
-    except (TypeError, ValueError):
-        raise TypeError(
-            "method must be a name, a Tableau or a function step(f, t, y, h), "
-            f"not {method!r:.80}"
-        ) from None
-    return FixedMethod(method, linear_dense if extra else hermite_dense)
+    return explicit(method) if isinstance(method, Tableau) else one_step(method)

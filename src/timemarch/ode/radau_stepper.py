@@ -1,34 +1,30 @@
 """Runs `radau_step` in the loops of the other one-step methods."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from timemarch.core.dense import StepBlock
-from timemarch.core.errors import CompilationError, IntegrationError
+from timemarch.core.errors import ArgumentTypeError, CompilationError, IntegrationError
 from timemarch.core.types import Array
-from timemarch.marching.backend import Backend
+from timemarch.marching.backend import Function
 from timemarch.marching.drive import StepsRemaining
 from timemarch.marching.segments import Segment
-from timemarch.ode import loops
-from timemarch.ode.control import error_norm, next_step_size
+from timemarch.ode.control import error_norm
 from timemarch.ode.jacobians import Jacobian
 from timemarch.ode.mass import Mass
-from timemarch.ode.methods import AdaptiveMethod
-from timemarch.ode.radau import (
-    Matrices,
-    Memory,
-    radau_dense,
-    radau_step,
-    steady_step_size,
-)
+from timemarch.ode.radau import Matrices, Memory
 from timemarch.ode.steppers import StepControl, Stepper
 
-RADAU5 = AdaptiveMethod(radau_step, 4, 3, radau_dense)
+FIRST_STEP = 1e-6  # of the span, for M y' = f, where f is no derivative to guess it by
+ILL_CONDITIONED = (
+    "the constraints are so ill-conditioned that their round-off error exceeds the "
+    "tolerance. Loosen rtol, or write f so that it subtracts nearly equal states "
+    "before it multiplies them by a large coefficient."
+)
 
 
 class _CountedMatrices(Matrices):
@@ -56,52 +52,49 @@ class _CountedMatrices(Matrices):
 
 
 class RadauStepper(Stepper):
-    """`radau5`. At a fixed step, the tolerances of `control` only stop Newton."""
+    """`radau5`. At a fixed step, the tolerances only end Newton's iteration."""
 
-    def __init__(
-        self,
-        jacobian: Jacobian,
-        control: StepControl,
-        step: float | None,
-        mass: Any,
-        backend: Backend,
-    ) -> None:
-        if jacobian.rhs.y0.dtype.kind == "c":
-            raise TypeError("radau5 needs a real y0. For a complex problem use bdf.")
-        if backend.is_compiled and control.norm is not error_norm:
-            raise CompilationError("compiled radau5 has its own norm: leave norm out.")
-        self.mass = None if mass is None else Mass(mass, jacobian.rhs.y0)
-        if control.controller is next_step_size:
-            control = replace(control, controller=steady_step_size)
-        self._usual_start = 1e-5 * control.max_blind_step
-        if self.mass and not control.first_step:  # f is no slope, to guess a step by
-            control = replace(control, first_step=self._usual_start)
-        super().__init__(jacobian.rhs, RADAU5, step or control, jacobian, backend)
-        self.tolerances = control.rtol, control.atol
-        self._is_implicit, self._has_begun = True, False
-        self._counts = np.zeros(2, np.int64)  # compiled Jacobians, and factorizations
+    needs_jacobian = needs_tolerances = takes_mass = True
+
+    control: StepControl
+    jacobian: Jacobian
+
+    @cached_property
+    def _counts(self) -> Array:
+        """The Jacobians that compiled code has taken, and the factorizations."""
+        return np.zeros(2, np.int64)
 
     def work(self) -> dict[str, int]:
-        njev, nlu = self._counts.tolist()
-        return {"nfev": self.rhs.nfev, "njev": njev + self.jacobian.calls, "nlu": nlu}
+        work = super().work()
+        return work | {"njev": work["njev"] + int(self._counts[0])}
+
+    def _nlu(self) -> int:
+        return int(self._counts[1])
+
+    def on_constraints(self, t: float, y: Array) -> Array:
+        if not (self.mass and self.mass.is_singular):
+            return y
+        return self.mass.consistent(t, y, self.control.tolerances, always=True)
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
     ) -> Iterator[StepBlock]:
+        if y.dtype.kind == "c":
+            raise ArgumentTypeError(
+                "radau5 needs a real y0. For a complex problem use bdf."
+            )
         self.rhs.confine(segment.t_start_inner, segment.t_end_inner)
-        t, moved = segment.start, y
-        if self.mass and self._has_begun:  # where f jumps, so do constrained states
-            moved = self.mass.consistent(self.jacobian, t, y, *self.tolerances)
-        elif self.mass:
-            self.mass.require_consistent(self.jacobian, t, y, *self.tolerances)
-        self._has_begun = True
-        # Compiled code cannot doubt a jac on the way, so it is judged at the start.
-        self._has_jac = self.backend.is_compiled and self.jacobian.is_believed(t, moved)
+        t, moved, mass = segment.start, y, self.mass
+        if mass:  # where f jumps, so do the algebraic states
+            mass.check_initial_condition(
+                t, y, self.control.tolerances, self.control.span
+            )
+            moved = mass.consistent(t, y, self.control.tolerances)
         while True:
             if moved is not y:
                 yield StepBlock.straight([t, t], [y, y := moved])
+            rest = segment._replace(start=t, t_start_inner=segment.clamp(t))
             try:
-                rest = segment._replace(start=t, t_start_inner=segment.clamp(t))
                 for steps in super().march(rest, y, steps_remaining):
                     yield steps
                     t, y = float(steps.t[-1]), steps.y[-1]
@@ -109,43 +102,64 @@ class RadauStepper(Stepper):
             except IntegrationError as error:
                 moved = self._recovered(error, t, y, abs(t - rest.start))
 
+    def advance(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        try:
+            yield from super().advance(segment, y, steps_remaining)
+        except IntegrationError as error:
+            if self.step and "the next state" in error.cause:  # `radau_step` gave up
+                cause = "Newton's method found no solution. Try a smaller step."
+                raise IntegrationError(cause, error.t, "newton") from None
+            raise
+
     def _recovered(
         self, error: IntegrationError, t: float, y: Array, gone: float
     ) -> Array:
         """A state to go on from: no step can start too far off the constraints."""
-        if self.step and "the next state" in error.cause:
-            cause = "Newton's method found no solution. Try a smaller step."
-            raise IntegrationError(cause, t, "newton") from None
+        if self.mass and error.kind in ("underflow", "newton"):
+            self.mass.check_index(t, y)
         if self.mass and error.kind == "underflow":
-            moved = self.mass.consistent(self.jacobian, t, y, *self.tolerances)
+            moved = self.mass.consistent(t, y, self.control.tolerances)
             # In the tiniest steps M / h swamps J, so they cannot grow again unaided.
-            if moved is not y or gone > self._usual_start:
+            if moved is not y or gone > FIRST_STEP * abs(self.control.span):
                 return moved
+            if self.jacobian.is_central:
+                raise IntegrationError(ILL_CONDITIONED, t, "singular") from error
         raise error
 
-    def _loop(self) -> tuple[Any, Callable[[Array], Any]]:
-        control, (rtol, atol) = self.control, self.tolerances
-        rules = (control.norm, control.controller) if control else ()
-        step: Any = radau_step
-        form: Any = np.ndarray.copy
-        f: Any = self.rhs
+    def _first_step(
+        self, control: StepControl, segment: Segment, y: Array, slope: Array
+    ) -> float:
+        if self.mass:
+            return FIRST_STEP * abs(control.span)
+        return super()._first_step(control, segment, y, slope)
+
+    def _loop(self) -> tuple[Function, Callable[[Array], Any]]:
+        rtol, atol = self.control.tolerances.rtol, self.control.tolerances.atol
+        f: object = self.rhs
+        step, norm = self.method.step, self.control.norm
+        form: Callable[[Array], Any] = np.asarray
         if self.backend.is_compiled:
             from timemarch.ode import compiled_radau
 
-            M = self.mass and self.mass.matrix
+            if norm is not error_norm:
+                raise CompilationError(
+                    "compiled radau5 has its own norm: leave norm out."
+                )
+            M, has_jac = self.mass and self.mass.matrix, self.jacobian.given is not None
             f, matrices, memory = compiled_radau.parts(
-                M, self.jacobian, self._has_jac, self._counts, atol
+                M, self.jacobian, has_jac, self._counts, atol
             )
-            step, form = compiled_radau.STEP, compiled_radau.StaticArray
-            rules = rules and (compiled_radau.NORM, rules[1])
+            step, norm = compiled_radau.STEP, compiled_radau.NORM
+            form = compiled_radau.StaticArray
         else:
             matrices = _CountedMatrices(self.mass, self.jacobian, self._counts)
             memory = Memory(np.zeros((3, len(atol))))
+        assert step is not None
         step = partial(
             step, matrices=matrices, memory=memory, rtol=rtol, atol=form(atol)
         )
-        if not control:  # a fixed step cannot retreat, so Newton gets more patience
+        if self.step:  # a fixed step cannot be reduced, so Newton gets more iterations
             step = partial(step, most=50)
-        loop = loops.march_adaptive if control else loops.march_fixed
-        parts = f, step, self._signs, *rules
-        return self.backend.loop(loop, *parts), form
+        return self._bound_loop(f, step, norm), form

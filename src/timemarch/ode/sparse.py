@@ -1,24 +1,22 @@
-"""Linear algebra that keeps a sparse matrix sparse, and Chapter 6's steps on it."""
+"""Linear algebra that takes a dense or a sparse matrix, and keeps a sparse one so."""
 
 from collections.abc import Callable
-from types import FunctionType, SimpleNamespace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import get_lapack_funcs, lapack
+from scipy.linalg import get_lapack_funcs
 from scipy.sparse.linalg import splu
 
-from timemarch.core.types import Array
-from timemarch.ode import implicit
+from timemarch.core.source import compiles_as
+from timemarch.core.types import Array, Matrix
 
 
-def entries_of(matrix: Any) -> Array:
+def entries_of(matrix: Matrix) -> Array:
     """The numbers that a dense or a sparse matrix stores."""
-    return matrix.data if sparse.issparse(matrix) else matrix.ravel()
+    return matrix.ravel() if isinstance(matrix, np.ndarray) else matrix.data
 
 
-def factorized(matrix: Any) -> Callable[[Array], Array]:
+def factorized(matrix: Matrix) -> Callable[[Array], Array]:
     """A function that solves with this matrix. If it is singular, none is finite."""
     if sparse.issparse(matrix):
         try:
@@ -31,54 +29,26 @@ def factorized(matrix: Any) -> Callable[[Array], Array]:
     return lambda right: substitute(lu, pivots, right)[0]
 
 
-class _Identity:
-    """An identity matrix that is as sparse as what is subtracted from it."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-    def __sub__(self, other: Any) -> Any:
-        if type(other) is not np.ndarray:
-            return sparse.eye_array(self.size, format="csc") - other
-        difference = np.negative(other, order="C")
-        difference.ravel()[:: self.size + 1] += 1.0
-        return difference
+def _dense_identity(matrix: Array) -> Array:
+    return np.eye(len(matrix))
 
 
-def _solution(matrix: Any, right: Array) -> Array:
-    if type(matrix) is not np.ndarray:
-        return splu(matrix).solve(right)
-    solve = lapack.zgesv if right.dtype.kind == "c" else lapack.dgesv
-    _, _, solution, zero_pivot = solve(matrix, right)
-    if zero_pivot:
-        raise np.linalg.LinAlgError("Singular matrix")
-    return solution
+@compiles_as(_dense_identity)
+def identity_like(matrix: Matrix) -> Matrix:
+    """The identity matrix of this size, which is sparse if `matrix` is."""
+    if isinstance(matrix, np.ndarray):
+        return _dense_identity(matrix)
+    return sparse.eye_array(matrix.shape[0], format="csc")
 
 
-def rebuilt(functions: list[Any], **names: Any) -> dict[Any, Any]:
-    """Copies of one module's functions that call each other, and see other `names`."""
-    scope = functions[0].__globals__ | names
-    for old in functions:
-        scope[old.__name__] = FunctionType(old.__code__, scope, None, old.__defaults__)
-    return {old: scope[old.__name__] for old in functions}
+def _dense_solve(matrix: Array, right: Array) -> Array:
+    try:
+        return np.linalg.solve(matrix, right)
+    except Exception:  # singular; compiled code cannot name the exception
+        return np.nan * right
 
 
-_LINALG = SimpleNamespace(solve=_solution)
-# The printed steps, whose few calls of dense linear algebra take either kind here.
-SPARSE_STEPS = rebuilt(
-    [
-        implicit.newton,
-        implicit.backward_euler_step,
-        implicit.trapezoid_step,
-        implicit.implicit_midpoint_step,
-        implicit.rosenbrock_step,
-    ],
-    np=SimpleNamespace(**vars(np) | {"eye": _Identity, "abs": abs, "linalg": _LINALG}),
-    lu_factor=lambda matrix, **options: factorized(matrix),
-    lu_solve=lambda solve, right, **options: solve(right),
-)
-
-
-def takes_sparse(step: Any) -> bool:
-    """Whether `step` is one of the package's own, and so in `SPARSE_STEPS`."""
-    return any(step is known for known in SPARSE_STEPS)
+@compiles_as(_dense_solve)
+def linear_solve(matrix: Matrix, right: Array) -> Array:
+    """The x with `matrix @ x = right`. If the matrix is singular, x is not finite."""
+    return factorized(matrix)(right)

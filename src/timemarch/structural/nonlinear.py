@@ -12,8 +12,8 @@ from timemarch.core import checks
 from timemarch.core.errors import ArgumentValueError, IntegrationError
 from timemarch.core.rhs import UserFunction, like_state, require_finite
 from timemarch.core.types import Array
-from timemarch.ode.jacobians import differenced_jacobian, square_matrix
-from timemarch.ode.patterns import Pattern
+from timemarch.ode.jacobians import square_matrix
+from timemarch.ode.patterns import Pattern, differenced_jacobian
 from timemarch.ode.sparse import entries_of, factorized
 from timemarch.structural.matrices import MatrixLike
 

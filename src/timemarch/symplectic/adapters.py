@@ -11,8 +11,9 @@ from timemarch.core.errors import (
     IntegrationError,
 )
 from timemarch.core.types import Array, Rhs
+from timemarch.ode.implicit import linear_dense
 from timemarch.ode.loops import without_slopes
-from timemarch.ode.methods import AdaptiveMethod, linear_dense
+from timemarch.ode.methods import AdaptiveMethod
 from timemarch.symplectic.steps import Gradient
 
 

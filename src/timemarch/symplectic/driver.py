@@ -18,7 +18,7 @@ from timemarch.marching.drive import drive
 from timemarch.mechanics.forms import hamiltonian_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.ode.implicit import implicit_midpoint_step
-from timemarch.ode.methods import FixedMethod
+from timemarch.ode.methods import Method
 from timemarch.ode.steppers import Stepper
 from timemarch.symplectic import adapters, steps
 from timemarch.symplectic.system import HamiltonianSystem
@@ -123,7 +123,7 @@ class _HamiltonianStepper(Stepper):
         self.system, self._jacobians, self._force = system, np.zeros(1, np.int64), None
         parameters = inspect.signature(step).parameters
         required = sum(item.default is item.empty for item in parameters.values())
-        method: Any = FixedMethod(step)
+        method: Any = Method(step)
         if "jac" in parameters:
             method = adapters.implicit_method(step, system.jacobian(), self._jacobians)
         elif required == 5:
@@ -140,8 +140,8 @@ class _HamiltonianStepper(Stepper):
                 "method must be a name, step(velocity, force, q, p, h), "
                 f"step(f, t, y, h) or step(f, t, y, h, jac), not {step!r:.60}"
             )
-        rhs = RightHandSide(system.rhs(), y0, remember=isinstance(method, FixedMethod))
-        super().__init__(rhs, method, h, backend=backend)
+        rhs = RightHandSide(system.rhs(), y0, remember=method.error_order is None)
+        super().__init__(rhs, method, step=h, backend=backend)
 
     def work(self) -> dict[str, int]:
         forces, njev = self._force.nfev if self._force else 0, int(self._jacobians[0])

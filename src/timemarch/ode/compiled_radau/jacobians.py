@@ -8,7 +8,7 @@ from timemarch.compiling.static_arrays import Record
 from timemarch.core.checks import EPS
 from timemarch.core.types import Array, Rhs
 
-ROOT_EPS = EPS**0.5
+FORWARD = EPS**0.5
 
 
 def difference(
@@ -27,14 +27,14 @@ def difference(
         len(y),
     )
     counts[0] += 1
-    large = ROOT_EPS * max(1.0, np.max(np.maximum(abs(y), abs(slope))))
+    large = FORWARD * max(1.0, np.max(np.maximum(abs(y), abs(slope))))
     moved[:], terms, largest = y, abs(slope) + 1e-300, 0.0 * y
     for sweep in range(2):
         rounding = EPS * terms
         least_visible = 1e5 * rounding / largest
         for j in range(n):
             old, remaining = moved[j], 0
-            own = ROOT_EPS * abs(old) if abs(old) > 1e-200 else 0.0
+            own = FORWARD * abs(old) if abs(old) > 1e-200 else 0.0
             for i in range(n):
                 is_lost = not own >= least_visible[i] and 100 * own < large
                 is_open[i] = sweep == 0 or is_lost

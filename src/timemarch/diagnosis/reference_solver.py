@@ -1,4 +1,4 @@
-"""A second opinion, from a solver of SciPy's that shares no code with the first."""
+"""A reference solution, from a solver of SciPy's that shares no code with ours."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,16 +11,16 @@ import numpy as np
 from timemarch.core import checks
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
-from timemarch.diagnosis.problem import Problem, Tolerance
+from timemarch.diagnosis.problem import Problem
 from timemarch.marching.segments import split_at_breakpoints
 
 
-def rival_states(
-    problem: Problem, name: str, tolerance: Tolerance, times: Array
+def reference_states(
+    problem: Problem, name: str, rtol: float, atol: Array, times: Array
 ) -> Array:
     """The states by the solver `name`, at as many of `times` as it reaches."""
     elapsed, rows = np.abs(times - times[0]), [problem.start.view(float)]
-    steps = _steps(problem, name, tolerance, float(times[0]), float(times[-1]))
+    steps = _steps(problem, name, rtol, atol, float(times[0]), float(times[-1]))
     # SciPy answers a Jacobian that is not finite with a ValueError.
     with (
         warnings.catch_warnings(action="ignore"),
@@ -35,14 +35,14 @@ def rival_states(
 
 
 def _steps(
-    problem: Problem, name: str, tolerance: Tolerance, t0: float, t1: float
+    problem: Problem, name: str, rtol: float, atol: Array, t0: float, t1: float
 ) -> Iterator[tuple[float, float, Any]]:
     """After each good step: its end, the zero of the solver's clock, and the solver."""
     import scipy.integrate  # slow to load
 
     # These solvers know no complex numbers, so they get pairs of real ones.
     kind, y = problem.start.dtype, problem.start.view(float)
-    atol = tolerance.atol.repeat(len(y) // len(problem.start))
+    atol = atol.repeat(len(y) // len(problem.start))
     for segment in split_at_breakpoints(
         t0, checks.breakpoints(problem.breakpoints, t0, t1), t1
     ):
@@ -56,10 +56,10 @@ def _steps(
             0.0,  # far from zero, rounding would spoil the first steps
             y,
             segment.end - segment.start,
-            rtol=tolerance.rtol,
+            rtol=rtol,
             atol=atol,
             max_step=abs(t1 - t0) / 10,
-            **problem.rival_options(segment.start),
+            **problem.reference_options(segment.start),
         )
         while solver.status == "running":
             solver.step()
