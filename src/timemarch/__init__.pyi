@@ -32,6 +32,7 @@ from .mechanics.lagrangian import lagrange as lagrange
 from .ode.driver import solve as solve
 from .ode.methods import AdaptiveMethod as AdaptiveMethod
 from .ode.methods import embedded as embedded
+from .ode.methods import radau_iia as radau_iia
 from .ode.methods import rosenbrock as rosenbrock
 from .ode.tableaux import EmbeddedPair as EmbeddedPair
 from .ode.tableaux import Tableau as Tableau

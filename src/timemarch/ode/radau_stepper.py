@@ -139,6 +139,7 @@ class RadauStepper(Stepper):
         rtol, atol = self.control.tolerances.rtol, self.control.tolerances.atol
         f: object = self.rhs
         step, norm = self.method.step, self.control.norm
+        assert step is not None
         form: Callable[[Array], Any] = np.asarray
         if self.backend.is_compiled:
             from timemarch.ode import compiled_radau
@@ -147,16 +148,13 @@ class RadauStepper(Stepper):
                 raise CompilationError(
                     "compiled radau5 has its own norm: leave norm out."
                 )
-            M, has_jac = self.mass and self.mass.matrix, self.jacobian.given is not None
-            f, matrices, memory = compiled_radau.parts(
-                M, self.jacobian, has_jac, self._counts, atol
-            )
-            step, norm = compiled_radau.STEP, compiled_radau.NORM
+            M = self.mass and self.mass.matrix
+            f, matrices, memory = compiled_radau.parts(M, self.jacobian, self._counts)
+            step, norm = compiled_radau.static_step(step), compiled_radau.NORM
             form = compiled_radau.StaticArray
         else:
             matrices = _CountedMatrices(self.mass, self.jacobian, self._counts)
             memory = Memory(np.zeros((3, len(atol))))
-        assert step is not None
         step = partial(
             step, matrices=matrices, memory=memory, rtol=rtol, atol=form(atol)
         )

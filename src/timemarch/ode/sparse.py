@@ -51,4 +51,4 @@ def _dense_solve(matrix: Array, right: Array) -> Array:
 @compiles_as(_dense_solve)
 def linear_solve(matrix: Matrix, right: Array) -> Array:
     """The x with `matrix @ x = right`. If the matrix is singular, x is not finite."""
-    return factorized(matrix)(right)
+    return factorized(matrix.astype(np.result_type(matrix.dtype, right)))(right)

@@ -3,7 +3,9 @@
 import dataclasses
 import functools
 from collections import namedtuple
+from collections.abc import Hashable
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from timemarch.compiling import user_functions
 from timemarch.compiling.static_arrays import StaticArray, on_static_arrays
 from timemarch.compiling.user_functions import bind, run_time_value
 from timemarch.core.errors import CompilationError
-from timemarch.core.types import Array
+from timemarch.core.types import Array, Matrix
+from timemarch.marching.backend import Function
 from timemarch.ode import radau
 from timemarch.ode.compiled_radau.jacobians import call, difference, keep
 from timemarch.ode.compiled_radau.linear_algebra import (
@@ -30,14 +33,31 @@ MOST_STATES = 32  # an array must stay near the size of the processor's register
 Operations = namedtuple("Operations", "mass linearize factor real pair")
 
 
-_CONSTANTS = {
-    k: StaticArray(v) for k, v in vars(radau).items() if isinstance(v, np.ndarray)
-}
-_PRINTED = [radau.rms, radau.radau_stages, radau.radau_error, radau.radau_step]
-STEP = on_static_arrays(_PRINTED, **_CONSTANTS)[radau.radau_step]
+_STEPS: dict[Hashable, tuple[Function, object]] = {}  # with what keeps the ids alive
 NORM = on_static_arrays([error_norm])[error_norm]
 _LOOPS = on_static_arrays([decompose, factor, substitute, times_mass])
 _LOOPS |= on_static_arrays([difference, call])
+
+
+def static_step(step: Function) -> Function:
+    """`radau_step` or your own version, with its helpers, on static arrays."""
+    if not isinstance(step, FunctionType) or step.__closure__:
+        raise CompilationError("compiled radau5 needs a step that is a plain function.")
+    scope, read = step.__globals__, {step.__name__: step}
+    for function in (functions := [step]):
+        for name in function.__code__.co_names:
+            if name in scope and name not in read:
+                read[name] = value = scope[name]
+                if getattr(value, "__globals__", None) is scope:
+                    functions.append(value)
+    # A notebook may bind any of these names again.
+    key = [v.tobytes() if isinstance(v, np.ndarray) else id(v) for v in read.values()]
+    if (found := _STEPS.get(tuple(key))) is None:
+        arrays = {
+            k: StaticArray(v) for k, v in read.items() if isinstance(v, np.ndarray)
+        }
+        found = _STEPS[tuple(key)] = on_static_arrays(functions, **arrays)[step], read
+    return found[0]
 
 
 @functools.cache
@@ -64,12 +84,10 @@ def _records(n: int) -> list[Array]:
     return made
 
 
-def parts(
-    M: Any, jacobian: Jacobian, has_jac: bool, counts: Array, atol: Array
-) -> tuple[Any, ...]:
+def parts(M: Matrix, jacobian: Jacobian, counts: Array) -> tuple[Any, ...]:
     """The compiled forms of f, of `Matrices` and of `Memory`."""
     if (
-        (n := len(atol)) > MOST_STATES
+        (n := len(jacobian.rhs.y0)) > MOST_STATES
         or jacobian.pattern
         or sparse.issparse(jacobian.given)
     ):
@@ -83,10 +101,10 @@ def parts(
     rhs, shared = jacobian.rhs, {"workspace": workspace, "counts": counts}
     f = run_time_value(rhs)
     linearize = partial(_LOOPS[difference], f=f, **shared)
-    if has_jac and callable(jacobian.given):
+    if callable(jacobian.given):
         jac = user_functions.matrix(jacobian.function, rhs.rhs_state)
         linearize = partial(_LOOPS[call], jac=jac, otherwise=linearize, **shared)
-    elif has_jac:
+    elif jacobian.given is not None:
         workspace["J_transposed"] = jacobian.given.T
         linearize = partial(keep, counts=counts)
     operations = (
