@@ -111,6 +111,8 @@ def looked_up(k):
         ((updates_a_global,), r"writes into a global array.*out \*= y"),
         ((Counter().rhs,), r"assigns to the attribute calls.*self.calls \+= 1"),
         ((lambda t, y: looked_up(2) * y,), r"the global RATES.*return RATES\["),
+        ((lambda t, y, k: (k + k) * y, np.int8([99, 1])), "int8 overflows"),
+        ((lambda t, y: sum(x for x in y) * y,), "square brackets"),
         ((lambda t, y: LISTED[0] * y,), r"LISTED\[0\]"),
         ((lambda t, y, k: (2 * k)[0] * y, LISTED), "Pass a NumPy array instead"),
         ((lambda t, y: np.tri(2, like=y) @ y,), r"line \d+ of test_ordinary_code.py"),

@@ -43,10 +43,9 @@ def doubled(a):
 
 
 def aliased(t, y):
-    rows = np.arange(9.0).reshape(3, 3)
-    rows -= rows.T
-    rows[1] = rows.ravel()[2:5]
-    return np.sin((y + rows[1]) * doubled(y))
+    before = np.array(y)
+    y[::1].ravel()[0] = 0.3
+    return np.sin((y + before) * doubled(y))
 
 
 def test_views_and_helpers_that_change_their_argument():

@@ -46,6 +46,12 @@ def _operand_for(source: Array, target: Array) -> Array:
     return _copy_if_overlapping(source, target)
 
 
+@register_jitable
+def _ravel(array: Array) -> Array:
+    """A view if the array is contiguous, which Numba knows only at run time."""
+    return np.ascontiguousarray(array).ravel()
+
+
 def _has_no_owner(context: Any, array: types.Array) -> tuple:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         owner = context.make_array(array)(context, builder, arguments[0]).meminfo
@@ -111,7 +117,12 @@ def separate(editor: Editor, statement: Statement) -> None:
         update.rhs = apart(update.rhs, update.lhs)
     elif call := assigned(statement, "call"):
         function = editor.constant(call.func)
-        if isinstance(function, np.ufunc) and len(call.args) > function.nin:
+        method = editor.expression(call.func, "getattr")
+        if function is np.ravel or (method and method.attr == "ravel"):
+            array = call.args[0] if function else method.value  # type: ignore[union-attr]
+            if getattr(kind(array), "layout", None) == "A":
+                statement.value = editor.call(_ravel, array)
+        elif isinstance(function, np.ufunc) and len(call.args) > function.nin:
             *inputs, output = call.args
             call.args = [*(apart(x, output) for x in inputs), output]
         elif output := dict(call.kws).get("out"):

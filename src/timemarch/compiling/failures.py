@@ -32,6 +32,10 @@ _EXPLANATIONS = {
     "Make that a NumPy array or a tuple.",
     r"Unknown attribute '(\w+)' of type (?:Module\(<module ')?([\w.]+)": "the "
     "attribute {} of {} cannot be compiled. " + _GENERAL,
+    r"use of yield in a closure": "it has a generator expression. Put that in square "
+    "brackets, or write a loop.",
+    r"Int value is too large": "an integer exceeds 64 bits. Write it as a float, such "
+    "as 10.0.",
     r"Cannot unify (.+) and (.+) for '(\w+)": "{2} is {0} in one place and {1} in "
     "another. Give each its own name.",
     r"Can't unify return type": "it returns different types in different places. "

@@ -47,6 +47,7 @@ def _in_range(x: float) -> float:
 
 @register_jitable
 def _power(a: int, b: int) -> int:
+    a, b = int(a), int(b)  # either may be a boolean
     if b < 0 and abs(a) != 1:
         raise OverflowError(_OVERFLOW)
     _in_range(float(a) ** float(b))
@@ -145,6 +146,16 @@ def correct_types(editor: Editor, statement: Statement) -> None:
 def check(editor: Editor, statement: Statement) -> None:
     """Replace an operation on integers by one that is checked, or refuse it."""
     function, operands = _operation(editor, statement)
+    for kind in (editor.types.get(x.name) for x in operands):
+        entry: Any = getattr(kind, "dtype", kind)
+        if entry in types.integer_domain and function in _REPLACEMENTS:
+            result = editor.types.get(statement.target.name)
+            is_integer = isinstance(getattr(result, "dtype", result), types.Integer)
+            if is_integer and (entry.bitwidth < 32 or not entry.signed):
+                advice = (
+                    f"NumPy's {entry} overflows in another way. Use int64 or floats."
+                )
+                raise Unsupported(advice, editor.loc)
     if function is None or not _are(
         editor, [statement.target], types.Integer, types.Boolean
     ):
@@ -164,6 +175,4 @@ def check(editor: Editor, statement: Statement) -> None:
     elif function in _REPLACEMENTS and _are(
         editor, operands, types.Integer, types.Boolean
     ):
-        if not all(getattr(editor.types[x.name], "signed", True) for x in operands):
-            raise Unsupported(f"an integer is unsigned, or {_OVERFLOW}.", editor.loc)
         statement.value = editor.call(_REPLACEMENTS[function], *operands)

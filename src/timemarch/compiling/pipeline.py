@@ -22,7 +22,7 @@ from timemarch.core.source import is_ours
 
 
 def _use_loops(editor: Editor, statement: Statement) -> None:
-    """Replace the calls of BLAS and LAPACK, which also take no integers."""
+    """Replace the NumPy calls that Numba makes slowly, or for too few types."""
     if (product := assigned(statement, "binop")) and product.fn is operator.matmul:
         statement.value = editor.call(small_arrays.product, product.lhs, product.rhs)
     elif (call := assigned(statement, "call")) and not (call.kws or call.vararg):
@@ -30,8 +30,11 @@ def _use_loops(editor: Editor, statement: Statement) -> None:
         method = editor.expression(call.func, "getattr")
         if function is None and method and method.attr == "dot":
             function, operands = np.dot, [method.value, *operands]
-        if len(operands) == 2 and (function is np.dot or function is np.matmul):
+        if len(operands) == 2 and function is np.dot:
             statement.value = editor.call(small_arrays.product, *operands)
+        elif function is np.array and len(operands) == 1:
+            if not editor.expression(operands[0], "build_list", "build_tuple"):
+                statement.value = editor.call(small_arrays.new_array, *operands)
         elif function is np.linalg.solve:
             statement.value = editor.call(small_arrays.solution, *operands)
 

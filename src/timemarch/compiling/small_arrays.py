@@ -140,6 +140,18 @@ def _needs_conversion(*operands: types.Type) -> bool:
     )
 
 
+def new_array(values: Array) -> Array:
+    """`np.array`, which Numba lacks for an array."""
+    return np.array(values)
+
+
+@overload(new_array, strict=False)
+def _compiled_new_array(values: types.Type) -> Callable[..., Array]:
+    return (
+        (lambda values: values.copy()) if isinstance(values, types.Array) else new_array
+    )
+
+
 def product(a: Array, b: Array) -> Array:
     """`a @ b`."""
     return a @ b

@@ -31,7 +31,7 @@ from timemarch.precise.exponential import (
 )
 from timemarch.precise.itti_integrator import IttiIntegrator
 from timemarch.precise.itti_output import Flow
-from timemarch.precise.memory import read_history, read_lags, remember
+from timemarch.precise.memory import History, Lagged, read_history, read_lags, remember
 from timemarch.precise.recurrences import (
     SAMPLES_AT_REST,
     checked_degree,
@@ -46,23 +46,23 @@ from timemarch.precise.steps import (
     linear_piece,
     romberg_rule,
 )
-from timemarch.symbolic.systems import TIME, read_equations
+from timemarch.symbolic.systems import TIME, Equations, Parameters, read_equations
 
 MAX_ROMBERG = 10
 PIECES = {"hermite": hermite_piece, "linear": linear_piece}
 
 
 def solve_itti(
-    equations: Mapping[Any, Any],
+    equations: Equations,
     t_span: ArrayLike,
     y0: ArrayLike,
     *,
     time: sp.Symbol | None = None,
     step: float,
-    lagged: Mapping[Any, Any] | None = None,
-    history: Any = None,
+    lagged: Lagged | None = None,
+    history: History = None,
     interpolation: str | Callable[..., tuple[float, ...]] = "hermite",
-    parameters: Mapping[Any, Any] | None = None,
+    parameters: Parameters | None = None,
     degree: int = 3,
     romberg: int = 2,
     t_eval: ArrayLike | None = None,

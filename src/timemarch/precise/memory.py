@@ -2,32 +2,47 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from timemarch.core import checks
 from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.types import Array
 from timemarch.delay.history import history_function
 from timemarch.precise.itti_loop import Memory
-from timemarch.symbolic.systems import expression, read_system
+from timemarch.symbolic.systems import (
+    Expression,
+    Expressions,
+    Parameters,
+    expression,
+    read_system,
+)
+
+Lagged: TypeAlias = Mapping[sp.Symbol, tuple[sp.Expr, Expression]]
+History: TypeAlias = Expressions | Array | Callable[[float], ArrayLike] | None
 
 # Chebyshev's points lie inside a step, so a history may jump at the grid's times.
 _POINTS = (1 - np.cos(np.pi * (np.arange(4) + 0.5) / 4)) / 2
 _FIT = np.linalg.inv(np.vander(_POINTS, increasing=True))
 
 
-def _with_values(name: str, entries: Any, time: Any, parameters: Any) -> list[sp.Expr]:
+def _with_values(
+    name: str,
+    entries: Iterable[Expression],
+    time: sp.Symbol,
+    parameters: Parameters | None,
+) -> list[sp.Expr]:
     entries = [expression(name, entry) for entry in entries]
     system, values = read_system(name, entries, {}, time, parameters)
     return list(sp.Tuple(*entries).subs(dict(zip(system.parameters, values))))
 
 
 def read_lags(
-    lagged: Mapping[Any, Any], states: list[Any], parameters: Mapping[Any, Any] | None
+    lagged: Lagged, states: list[sp.Expr], parameters: Parameters | None
 ) -> list[tuple[int, float]]:
     """For each delayed value, the position of its state and its delay."""
     lags = []
@@ -47,16 +62,17 @@ def read_lags(
 
 
 def read_history(
-    history: Any, size: int, time: sp.Symbol, parameters: Mapping[Any, Any] | None
+    history: History, size: int, time: sp.Symbol, parameters: Parameters | None
 ) -> Callable[[float], Array] | Array:
     """`history` as a constant state or as a checked function of time."""
     if isinstance(history, sp.Expr) and not history.is_Matrix:
         history = [history]
-    listed = isinstance(history, list | tuple | sp.MatrixBase)
-    if listed and any(isinstance(entry, sp.Expr) for entry in history):
-        history = sp.lambdify(time, _with_values("history", history, time, parameters))
-    function = history_function(history, size)
-    return function if callable(history) else function(0.0)
+    given: Any = history
+    listed = isinstance(given, list | tuple | sp.MatrixBase)
+    if listed and any(isinstance(entry, sp.Expr) for entry in given):
+        given = sp.lambdify(time, _with_values("history", given, time, parameters))
+    function = history_function(given, size)
+    return function if callable(given) else function(0.0)
 
 
 def remember(

@@ -1,7 +1,7 @@
 """`solve_taylor`: Taylor's method of high order, with adaptive steps."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,7 +38,7 @@ from timemarch.precise.taylor_loop import (
     Workspace,
     march_taylor,
 )
-from timemarch.symbolic.systems import read_equations
+from timemarch.symbolic.systems import Equations, Parameters, read_equations
 
 SMALLEST_TOL = 1e-18
 MOST_STEPS_PER_BLOCK = 1000  # a kept block holds on to its unused rows
@@ -46,13 +46,13 @@ MOST_RESCALINGS = 300  # at one time; enough to cross the range of floating poin
 
 
 def taylor_coefficients(
-    equations: Mapping[Any, Any],
+    equations: Equations,
     t0: float,
     y0: ArrayLike,
     *,
     time: sp.Symbol | None = None,
     degree: int,
-    parameters: Mapping[Any, Any] | None = None,
+    parameters: Parameters | None = None,
 ) -> Array:
     """The series of the solution through (t0, y0). Row j multiplies (t - t0)^j.
 
@@ -71,14 +71,14 @@ def taylor_coefficients(
 
 
 def solve_taylor(
-    equations: Mapping[Any, Any] | LagrangianSystem,
+    equations: Equations | LagrangianSystem,
     t_span: ArrayLike,
     y0: ArrayLike,
     *,
     time: sp.Symbol | None = None,
     tol: ArrayLike,
     atol: ArrayLike | None = None,
-    parameters: Mapping[Any, Any] | None = None,
+    parameters: Parameters | None = None,
     degree: int | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,

@@ -1,8 +1,10 @@
 """`solve_qss`: checks the arguments, and chooses a integrator."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +23,14 @@ from timemarch.qss.result import QssSolution
 from timemarch.qss.synchronous import SynchronousRun
 from timemarch.qss.systems import Evaluator, SparseSystem
 
+if TYPE_CHECKING:  # SymPy takes long to import
+    import sympy as sp
+
+    from timemarch.symbolic.systems import Equations, Parameters
+
 
 def solve_qss(
-    f: Callable[..., Any] | SparseSystem | Mapping[Any, Any],
+    f: Callable[..., Any] | SparseSystem | Equations,
     t_span: ArrayLike,
     y0: ArrayLike,
     method: str | methods.Rule | methods.SynchronousRule,
@@ -31,9 +38,9 @@ def solve_qss(
     quantum: ArrayLike,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    args: Sequence[Any] = (),
-    time: Any = None,
-    parameters: Mapping[Any, Any] | None = None,
+    args: Sequence[object] = (),
+    time: sp.Symbol | None = None,
+    parameters: Parameters | None = None,
     events: Any = (),
     breakpoints: ArrayLike = (),
     max_step: float | None = None,

@@ -4,10 +4,9 @@ Equations that differ only in their states and their numbers share one line of c
 so a chain of a thousand gates compiles as quickly as a chain of three.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -16,7 +15,7 @@ from timemarch.core.source import define
 from timemarch.core.types import Array
 from timemarch.qss.systems import SparseSystem
 from timemarch.symbolic.codegen import python_code
-from timemarch.symbolic.systems import read_equations
+from timemarch.symbolic.systems import Equations, Parameters, read_equations
 
 
 @dataclass
@@ -29,7 +28,7 @@ class _Blanks:
 
 
 def sparse_system(
-    equations: Mapping[Any, Any], time: Any, parameters: Mapping[Any, Any] | None
+    equations: Equations, time: sp.Symbol | None, parameters: Parameters | None
 ) -> tuple[SparseSystem, tuple[Array, ...]]:
     """The system for `{state: derivative}`, and the `args` that its component needs."""
     read, given = read_equations("f", equations, time, parameters)
@@ -37,7 +36,7 @@ def sparse_system(
     values = dict(zip(read.parameters, given))
     index = {state: i for i, state in enumerate(equations)}
 
-    def shape(expr: Any, blanks: _Blanks) -> Hashable:
+    def shape(expr: sp.Basic, blanks: _Blanks) -> Hashable:
         if expr in index:
             blanks.states.append(index[expr])
             return "state"
@@ -80,7 +79,9 @@ def sparse_system(
     return system, (np.array(kinds), states, numbers)
 
 
-def _formula(shape: Any, states: Iterator[int], numbers: Iterator[int]) -> Any:
+def _formula(
+    shape: Hashable, states: Iterator[int], numbers: Iterator[int]
+) -> sp.Basic:
     """The expression of this shape, with symbols whose names look up the blanks."""
     if isinstance(shape, tuple):
         return shape[0](*(_formula(part, states, numbers) for part in shape[1:]))
@@ -91,6 +92,6 @@ def _formula(shape: Any, states: Iterator[int], numbers: Iterator[int]) -> Any:
     return sp.Symbol("t" if shape == "time" else f"numbers[i, {next(numbers)}]")
 
 
-def _padded(rows: list[list[Any]], dtype: type) -> Array:
+def _padded(rows: Sequence[Sequence[float]], dtype: type) -> Array:
     width = max(1, *map(len, rows))
-    return np.array([row + [0] * (width - len(row)) for row in rows], dtype)
+    return np.array([[*row] + [0] * (width - len(row)) for row in rows], dtype)

@@ -46,6 +46,9 @@ class QuantizedIntegrator(Integrator):
         self.max_step, self.keeps_path = max_step or math.inf, task.keeps_path
         self.max_timed_step = max_step or (self.end - self.start) / SAMPLES
         self.max_resting_step = max_step or (self.end - self.start) / SAMPLES_AT_REST
+        if not self.evaluator.sparse:  # whose components have a check of their own
+            f, sign = self.evaluator.plain().whole(), self.sign
+            self.rhs = lambda t, y: sign * f(sign * t, y)
         self.now, self.iterations, self.numbers_kept = self.start, 0, 0
 
     def advance(self, stop: float, iterations: int) -> Iterator[StepBlock]:

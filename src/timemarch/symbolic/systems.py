@@ -15,6 +15,7 @@ from timemarch.core.types import Array
 Expression: TypeAlias = sp.Expr | float
 Expressions: TypeAlias = Expression | Sequence[Expression] | sp.MatrixBase
 # A key is a symbol or its name.
+Equations: TypeAlias = Mapping[sp.Expr, Expression]
 Parameters: TypeAlias = Mapping[sp.Symbol | str, float]
 
 TIME = sp.Symbol("t")
