@@ -33,11 +33,16 @@ def test_a_pole_is_not_stepped_over(method, f):
     assert caught.value.partial.t_final == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("method", ["qss1", "mcqss"])
-def test_a_hopeless_run_is_refused_early(method):
+@pytest.mark.parametrize(
+    ("method", "end", "quantum"),
+    [("qss1", 10, 1e-12), ("mcqss", 10, 1e-12), ("qss1", 1e6, 1e-4)],
+)
+def test_a_hopeless_run_is_refused_early(method, end, quantum):
     with pytest.raises(tm.IntegrationError, match="at this pace") as caught:
-        tm.solve_qss(lambda t, y: (y[1], -y[0]), (0, 10), [1, 0], method, quantum=1e-12)
-    assert 0 < caught.value.partial.nsteps < 40_000
+        tm.solve_qss(
+            lambda t, y: (y[1], -y[0]), (0, end), [1, 0], method, quantum=quantum
+        )
+    assert 0 < caught.value.partial.nsteps < 100_000
 
 
 def test_a_busy_transient_in_a_long_span_is_not_hopeless():
@@ -57,6 +62,14 @@ def test_a_false_equilibrium_is_refused(beside):
     with pytest.raises(tm.IntegrationError, match="false equilibrium") as caught:
         tm.solve_qss(f, (0, 10), [0.5, 0.5, *beside], "bqss", quantum=0.1)
     assert caught.value.t < 3 and caught.value.partial.nsteps
+
+
+def test_sticking_friction_is_a_true_equilibrium():
+    def block(t, y):
+        return y[1], -y[0] - np.sign(y[1])
+
+    run = tm.solve_qss(block, (0, 20), [4.5, 0], "bqss", quantum=0.02)
+    np.testing.assert_allclose(run.y_final, [0.5, 0], atol=0.2)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Budget:
         self._moved = (0, float("nan"))
         self._next_check = self._patience
         self._times: list[float] = []
-        self._window, self._pace = (0, float("nan")), float("nan")
+        self._history: list[tuple[int, float]] = []  # iterations, and the time then
 
     def check(self, iterations: int, t: float, t_end: float, numbers_kept: int) -> None:
         """Raise if the run, now at `t` after these `iterations`, should not go on."""
@@ -69,19 +69,25 @@ class Budget:
                     t,
                     "zeno",
                 )
-        if self._foresees and iterations - self._window[0] >= self.limit // 100:
+        last = self._history[-1][0] if self._history else -self.limit
+        if self._foresees and iterations - last >= self.limit // 200:
             self._check_pace(iterations, t, t_end)
 
     def _check_pace(self, iterations: int, t: float, t_end: float) -> None:
-        """A transient that fits the budget changes its pace from window to window."""
-        (before, t_before), last_pace = self._window, self._pace
-        self._window, self._pace = (
-            (iterations, t),
-            abs(t - t_before) / (iterations - before),
-        )
-        is_steady = abs(self._pace - last_pace) < 0.005 * self._pace
-        if is_steady and not self._may_stop:
-            needed = abs(t_end - t) / self._pace
+        """Compare the pace in the two halves of the run so far.
+
+        A transient that will die away within the budget changes it by at least half
+        the share of the budget that is spent.
+        """
+        self._history.append((iterations, t))
+        if len(self._history) > 2 and not self._may_stop:
+            first, middle = self._history[0], self._history[len(self._history) // 2]
+            early, late = (
+                abs(b[1] - a[1]) / (b[0] - a[0])
+                for a, b in pairwise([first, middle, (iterations, t)])
+            )
+            is_steady = abs(late - early) < late * iterations / self.limit / 4
+            needed = abs(t_end - t) / late if is_steady else 0.0
             if needed > HOPELESS * self.limit:
                 raise IntegrationError(
                     f"at this pace the run needs {needed:.1g} more events, and "

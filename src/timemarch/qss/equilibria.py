@@ -50,8 +50,13 @@ def require_true_equilibrium(evaluator: Evaluator, states: Array, end: float) ->
         if true.status != "running" or true.step() is not None:
             return
         if np.abs(true.y).max() > MOST_QUANTA:
+            times = np.linspace(true.t_old, true.t, 100)
+            path = true.dense_output()(times)
+            k, i = np.argwhere(np.abs(path.T) >= MOST_QUANTA)[0]
+            if in_quanta(times[k], path[:, k])[i] * path[i, k] < 0:
+                return  # f points back: BDF has been misled by a jump, as of friction
             raise IntegrationError(
-                f"state {still[np.abs(true.y).argmax()]} has stopped at a false "
+                f"state {still[i]} has stopped at a false "
                 f"equilibrium, which the solution leaves by over {MOST_QUANTA} quanta. "
                 "Take a smaller quantum, or use liqss2.",
                 evaluator.sign * since,
