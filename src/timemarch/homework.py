@@ -6,20 +6,18 @@ change.
 
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from ipykernel.ipkernel import IPythonKernel
 
 READY_MADE = ("timemarch", "scipy.integrate")
-# During grading, a `print` or a plot ends up in the classroom's modules.
-_ONLOOKERS = (
-    __name__,
-    "timemarch_grader.running.screen",
-    "timemarch_grader.running.backend",
-)
 LISTED = 12  # a report sums up more values than this
 
 
@@ -44,7 +42,7 @@ def personal_number(
     return round(low + (high - low) * fraction, decimals)
 
 
-def _numbers(what: str, value: Any) -> np.ndarray:
+def _numbers(what: str, value: object) -> np.ndarray:
     try:
         if value is None or np.asarray(value).dtype.kind in "SU":
             raise TypeError
@@ -56,8 +54,8 @@ def _numbers(what: str, value: Any) -> np.ndarray:
     return numbers if numbers.imag.any() else numbers.real
 
 
-def _written(numbers: Any, digits: int = 9) -> str:
-    def one(number: Any) -> str:
+def _written(numbers: ArrayLike, digits: int = 9) -> str:
+    def one(number: np.number) -> str:
         is_count = number.imag == 0 and abs(number) < 1e9 and number.real % 1 == 0
         return f"{number + 0:.{9 if is_count else digits}g}"  # + 0 turns -0 into 0
 
@@ -66,7 +64,7 @@ def _written(numbers: Any, digits: int = 9) -> str:
     )
 
 
-def live_kernel() -> Any:
+def live_kernel() -> "IPythonKernel | None":
     """The Jupyter kernel in which this code runs, or None."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     return getattr(shell, "kernel", None)
@@ -85,7 +83,7 @@ def _conclude(holds: bool, report: str) -> None:
 
 
 def expect_close(
-    what: str, measured: Any, expected: Any, *, rtol: float = 0, atol: float = 0
+    what: str, measured: object, expected: object, *, rtol: float = 0, atol: float = 0
 ) -> None:
     """Check that numbers agree, as floats, NumPy or SymPy numbers, lists or arrays."""
     got, wanted = _numbers(what, measured), _numbers(what, expected)
@@ -105,7 +103,7 @@ def expect_close(
 
 
 def expect_between(
-    what: str, measured: Any, low: float = -np.inf, high: float = np.inf
+    what: str, measured: object, low: float = -np.inf, high: float = np.inf
 ) -> None:
     """Check that each measured number lies from `low` to `high`."""
     got = _numbers(what, measured)
@@ -124,6 +122,21 @@ def expect_between(
     _conclude(holds, f"{what}: measured {found}, expected {goal}")
 
 
+class Watch:
+    """A profile function that records the first call into the `banned` modules."""
+
+    def __init__(self, banned: Iterable[str]) -> None:
+        self.banned = tuple(banned)
+        self.used = ""
+        self._prefixes = tuple(f"{name}." for name in self.banned)
+
+    def __call__(self, frame: FrameType, event: str, arg: object) -> None:
+        if event == "call" and not self.used:
+            module = str(frame.f_globals.get("__name__"))
+            if module != __name__ and f"{module}.".startswith(self._prefixes):
+                self.used = f"{module}.{frame.f_code.co_name}"
+
+
 @contextmanager
 def unaided(*also: str) -> Iterator[None]:
     """Fail if the code inside calls this package or SciPy's integrators.
@@ -131,22 +144,13 @@ def unaided(*also: str) -> Iterator[None]:
     Args:
         also: Further modules that would do the task, such as "scipy.linalg".
     """
-    banned = tuple(f"{name}." for name in (*READY_MADE, *also))
-    used: list[str] = []
-
-    def watch(frame: FrameType, event: str, arg: Any) -> None:
-        if event == "call" and not used:
-            module = str(frame.f_globals.get("__name__"))
-            if module not in _ONLOOKERS and f"{module}.".startswith(banned):
-                used.append(f"{module}.{frame.f_code.co_name}")
-
-    previous = sys.getprofile()
+    watch, previous = Watch((*READY_MADE, *also)), sys.getprofile()
     sys.setprofile(watch)
     try:
         yield
     finally:
         sys.setprofile(previous)
-    if used:
+    if watch.used:
         raise CheckFailed(
-            f"The task is to write the method, but your code calls {used[0]}"
+            f"The task is to write the method, but your code calls {watch.used}"
         )

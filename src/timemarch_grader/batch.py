@@ -11,7 +11,7 @@ import loky
 from tqdm import tqdm
 
 from timemarch import __version__
-from timemarch_grader import ClassroomError
+from timemarch_grader import ClassroomError, privacy
 from timemarch_grader.intake.attempts import Attempt, choose
 from timemarch_grader.intake.master import Master, read_master
 from timemarch_grader.intake.matching import match_submissions
@@ -21,20 +21,23 @@ from timemarch_grader.intake.submission import Submission
 from timemarch_grader.intake.uploads import list_uploads
 from timemarch_grader.marks.folder import Folder
 from timemarch_grader.marks.handmarks import WORKBOOK, read_hand_marks
-from timemarch_grader.marks.marking import Marker, Marks
+from timemarch_grader.marks.marking import Marker
 from timemarch_grader.marks.results import Result
+from timemarch_grader.marks.scoring import NO_SANDBOX, Marks
 from timemarch_grader.reports import exports
+from timemarch_grader.reports.advice import import_advice
 from timemarch_grader.reports.bundles import write_feedback_zip
 from timemarch_grader.reports.difficulty import scores_of_questions, scores_of_tests
 from timemarch_grader.reports.spreadsheets import SPREADSHEETS, write_reports
-from timemarch_grader.running.sandbox import find_sandbox, obstacle
+from timemarch_grader.running.sandbox import require_sandbox, with_surroundings
 from timemarch_grader.running.supervisor import Limits
 
-RULES = 2  # raise it when the same work would get other marks, so that all is regraded
-NO_SANDBOX = (
-    "There is no sandbox, so students' code runs with your rights: it can read your "
-    "files and use the network."
-)
+RULES = 3  # raise it when the same work would get other marks, so that all is regraded
+# All that a run writes into its folder.
+_WRITTEN = (
+    ".timemarch", "answers", "earlier", "feedback", "upload",
+    "grades.*", "summary.*", "unmatched.*", "written.*",
+)  # fmt: skip
 
 
 def grade(
@@ -48,12 +51,14 @@ def grade(
     *,
     due: datetime | None = None,
     marks_column: str | None = None,
+    use_sandbox: bool = True,
 ) -> dict[Student, Marks]:
     """Grade a batch and write its reports. Results already in `out` are kept.
 
     Args:
         due: Work whose path has a later date is marked as late.
         marks_column: Words from the heading of the roster's column for these marks.
+        use_sandbox: If not, students' code runs with the lecturer's rights.
     """
     if out.resolve().is_relative_to(submissions.resolve()):
         raise ClassroomError(
@@ -62,9 +67,17 @@ def grade(
     master = read_master(master_path)
     roster = roster if isinstance(roster, Roster) else open_roster(roster)
     students, target = roster.students, exports.find_target(roster, marks_column)
+    privacy.require_unpublished(out, submissions, roster.path)
+    privacy.keep_out_of_git([submissions, roster.path], say)
+    secrets = with_surroundings(master_path, submissions, roster.path, out)
+    sandbox = require_sandbox(secrets) if use_sandbox else None
+    if not use_sandbox:
+        say("There is no sandbox, so students' code runs with your rights.")
     for sentence in roster.account:
         say(sentence)
-    uploads = list_uploads(submissions, [student.name for student in students])
+    uploads = list_uploads(submissions)
+    privacy.make_private_folder(out)
+    privacy.keep_out_of_git([out / name for name in _WRITTEN], say)
     folder = Folder(out, say)
     for name in SPREADSHEETS:  # a slip should show now, and not after the grading
         folder.require_closed(name)
@@ -75,15 +88,20 @@ def grade(
         student: choose(submissions_by_student[student], student, due)
         for student in students
     }
-    secrets = (master_path, submissions, roster.path, out)
-    if (sandbox := find_sandbox(secrets)) is None:
-        say(f"{NO_SANDBOX} The cause: {obstacle(secrets)}.")
     batch = _Batch(Marker(master, limits, sandbox), folder, attempts)
     marks = batch.mark_all(jobs or loky.cpu_count())  # which heeds a container's limit
 
     results = write_reports(folder, master, marks, unmatched, batch.work_of)
     exports.write_import_file(folder, master, roster, target, results)
-    write_feedback_zip(folder, submissions_by_student)
+    write_feedback_zip(folder, master, results, submissions_by_student, batch.work_of)
+    for sentence in import_advice(roster, submissions_by_student):
+        say(sentence)
+    if unreadable := [upload.path for upload in uploads if upload.has_unreadable_name]:
+        say(
+            f"The names of {len(unreadable)} files cannot be read, such as "
+            f"{unreadable[0]!r}: their zip did not write them as UTF-8. Unpack it on "
+            "the system that made it, and grade the folder."
+        )
     for path, reason in unmatched:
         say(f"Unmatched: {path!r}: {reason}.")
     undated = [a for a in attempts.values() if a.entry and not a.entry.file.match.date]
@@ -104,12 +122,11 @@ class _Batch:
         self._keys: dict[Student, str] = {}
 
     def mark_all(self, jobs: int) -> dict[Student, Marks]:
-        master, students = self._marker.master, list(self._attempts)
-        model = Submission({cell.name: cell.source for cell in master.cells})
+        students = list(self._attempts)
         with ThreadPoolExecutor(jobs) as pool:
             try:
-                trial = pool.submit(self._remembered, model, students[0].id)
-                _require_full_marks(master, trial.result()[1])
+                trial = pool.submit(self._model_marks, students[0].id)
+                self._marker.methods = trial.result().methods
                 futures = {s: pool.submit(self._marks_of, s) for s in students}
                 for future in tqdm(
                     as_completed(futures.values()), total=len(futures), unit="student"
@@ -138,32 +155,31 @@ class _Batch:
     def _marks_of(self, student: Student) -> Marks:
         attempt = self._attempts[student]
         marks = Marks(ungraded=attempt.ungraded)
+        notes = list(attempt.notes)
         if attempt.entry and (work := attempt.read(self._marker.master)):
-            self._keys[student], marks = self._remembered(
-                work, attempt.entry.numbers_of
-            )
+            student_id = attempt.entry.numbers_of
+            key = self._keys[student] = self._key(student_id, work)
+            marks = self._remembered(key, lambda: self._marker.mark(work, student_id))
+            notes += [NO_SANDBOX] * (self._marker.sandbox is None)
         doubts = attempt.doubts + marks.doubts
-        return replace(marks, doubts=doubts, notes=list(attempt.notes), outputs={})
+        return replace(marks, doubts=doubts, notes=notes, outputs={})
 
-    def _remembered(self, work: Submission, student_id: str) -> tuple[str, Marks]:
+    def _model_marks(self, student_id: str) -> Marks:
+        key = self._key(student_id, None)
+        return self._remembered(key, lambda: self._marker.mark_model(student_id))
+
+    def _key(self, student_id: str, work: Submission | None) -> str:
         marker = self._marker
-        rules = (RULES, __version__, marker.master.cells, marker.limits)
-        key = hashlib.sha256(repr((*rules, student_id, work)).encode()).hexdigest()
+        rules = (RULES, __version__, marker.limits, marker.sandbox is None)
+        facts = (rules, marker.master.cells, student_id, work)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def _remembered(self, key: str, mark: Callable[[], Marks]) -> Marks:
         marks = self._folder.recall(key)
-        if marks is None or marks.crashed:
-            marks = marker.mark(work, student_id)
+        if marks is None or marks.is_provisional:
+            marks = mark()
             self._folder.remember(key, marks)
-        return key, marks
-
-
-def _require_full_marks(master: Master, marks: Marks) -> None:
-    """A missing library or a faulty test must not become a zero for the whole class."""
-    if marks.points != master.points or marks.doubts:
-        details = [f"{name}: {remarks[0]}" for name, remarks in marks.remarks.items()]
-        raise ClassroomError(
-            "The master's own answers do not get full marks here, so no one was "
-            f"graded. {'; '.join([*marks.doubts, *details])}"
-        )
+        return marks
 
 
 def _closing_remarks(master: Master, results: list[Result], out: Path) -> list[str]:

@@ -51,6 +51,18 @@ def add_commands(
             help="its column of names; twice for a name in two columns",
         )
         command.add_argument("--encoding", help="its encoding, such as cp1252")
+        command.add_argument(
+            "--seconds",
+            type=_positive,
+            default=20,
+            help="processor time for each cell (20)",
+        )
+        command.add_argument(
+            "--megabytes",
+            type=_positive,
+            default=2000,
+            help="memory for each submission (2000)",
+        )
         command.set_defaults(run=partial(_with_extra, run))
     release.add_argument(
         "--shared",
@@ -61,22 +73,21 @@ def add_commands(
         "submissions", type=Path, metavar="SUBMISSIONS", help="a folder or a zip"
     )
     grade.add_argument(
-        "--seconds",
-        type=_positive,
-        default=20,
-        help="processor time for each cell (20)",
-    )
-    grade.add_argument(
-        "--megabytes",
-        type=_positive,
-        default=2000,
-        help="memory for each submission (2000)",
-    )
-    grade.add_argument(
         "--jobs", type=_positive, help="submissions at a time (one for each core)"
     )
     grade.add_argument(
         "--due", type=_deadline, metavar="DATE", help='such as "2026-10-05 17:00"'
+    )
+    grade.add_argument(
+        "--groups",
+        type=Path,
+        metavar="FILE",
+        help="who is in which group, such as Canvas's export of a group set",
+    )
+    grade.add_argument(
+        "--no-sandbox",
+        action="store_true",
+        help="run students' code with your own rights; the reports record it",
     )
     grade.add_argument(
         "--marks-column",
@@ -106,35 +117,58 @@ def _roster(options: argparse.Namespace) -> "Roster":
 
 
 def _release(options: argparse.Namespace) -> None:
+    from timemarch_grader import privacy, release
     from timemarch_grader.intake.master import read_master
-    from timemarch_grader.release import release, release_as_zip, release_shared
+    from timemarch_grader.running.supervisor import Limits
 
-    master, roster = read_master(options.master), _roster(options)
+    master, roster, out = read_master(options.master), _roster(options), options.out
+    students = roster.students
     print(*roster.account, sep="\n")
+    privacy.require_unpublished(roster.path, *[out] * (not options.shared))
+    privacy.keep_out_of_git([roster.path], print)
+    limits = Limits(options.seconds, options.megabytes)
+    release.require_gradable(master, students[0].id, limits)
     if options.shared:
-        path, example = release_shared(master, options.out), roster.students[0].id
+        path, example = release.release_shared(master, out), students[0].id
         print(f"Wrote {path}. Tell the class which id to type in, such as {example}.")
         return
-    paths = release(master, roster.students, options.out)
-    print(f"Wrote {len(paths)} notebooks into {options.out}.")
-    if archive := release_as_zip(master, roster.students, options.out):
-        print(f"Upload {archive} as feedback files, and each student gets their own.")
+    privacy.make_private_folder(out)
+    names = [release.zip_name(master), *(student.file_name for student in students)]
+    privacy.keep_out_of_git([out / name for name in names], print)
+    paths = release.release(master, students, out)
+    print(f"Wrote {len(paths)} notebooks into {out}.")
+    if roster.is_for_group_work:
+        print("Moodle takes no personal files for groups: hand out a --shared copy.")
+    elif archive := release.release_as_zip(master, students, out):
+        print(
+            f"Upload {archive} as feedback files, and each student gets their own, "
+            "unless the grade is hidden or a marking workflow is on. For `grade`, "
+            "export the worksheet again."
+        )
 
 
 def _grade(options: argparse.Namespace) -> None:
+    from timemarch_grader import privacy
     from timemarch_grader.batch import grade
+    from timemarch_grader.intake.groups import with_groups
     from timemarch_grader.running.supervisor import Limits
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    roster = _roster(options)
+    if options.groups:
+        roster = with_groups(roster, options.groups)
+        privacy.require_unpublished(options.groups)
+        privacy.keep_out_of_git([options.groups], print)
     results = grade(
         options.master,
         options.submissions,
-        _roster(options),
+        roster,
         options.out,
         Limits(options.seconds, options.megabytes),
         options.jobs,
         due=options.due,
         marks_column=options.marks_column,
+        use_sandbox=not options.no_sandbox,
     )
     counts = Counter(marks.status.partition(":")[0] for marks in results.values())
     summary = ", ".join(f"{count} {status}" for status, count in counts.most_common())

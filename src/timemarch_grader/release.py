@@ -10,7 +10,10 @@ from nbformat import NotebookNode
 from timemarch_grader import ClassroomError
 from timemarch_grader.intake.master import Master
 from timemarch_grader.intake.roster import Student
+from timemarch_grader.marks.marking import Marker
 from timemarch_grader.reports.bundles import start_from_roster
+from timemarch_grader.running.sandbox import NoSandbox, require_sandbox
+from timemarch_grader.running.supervisor import Limits
 
 NO_ID = "type your id here"
 _INSTRUCTION = (
@@ -18,6 +21,15 @@ _INSTRUCTION = (
     f"`{NO_ID}` with your student id. Keep the quotation marks, and any zeros at the "
     "start. Your own numbers follow from it."
 )
+
+
+def require_gradable(master: Master, student_id: str, limits: Limits) -> None:
+    """Refuse a master whose tests fail on its own answers, before it goes out."""
+    try:
+        sandbox = require_sandbox()
+    except NoSandbox:
+        sandbox = None  # only the lecturer's own code runs
+    Marker(master, limits, sandbox).mark_model(student_id)
 
 
 def release(master: Master, students: list[Student], out: Path) -> list[Path]:
@@ -36,12 +48,17 @@ def release_shared(master: Master, out: Path) -> Path:
     return _write({out / f"{master.name}.ipynb": _saved(notebook)})[0]
 
 
+def zip_name(master: Master) -> str:
+    """The name of the archive that `release_as_zip` writes."""
+    return f"{master.name}-for-upload.zip"
+
+
 def release_as_zip(master: Master, students: list[Student], out: Path) -> Path | None:
     """The personal copies for a platform's bulk upload, if the roster allows one."""
     starts = {s: start[1] for s in students if (start := start_from_roster(s))}
     if not starts:
         return None
-    file, path = io.BytesIO(), out / f"{master.name}-for-upload.zip"
+    file, path = io.BytesIO(), out / zip_name(master)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for student, prefix in starts.items():
             notebook = _saved(master.copy_for(student.id))

@@ -91,6 +91,7 @@ def test_points_and_rubrics_are_as_announced(master):
 
 
 @pytest.mark.parametrize("student_id", ["practice", "0042", "zoë.li"])
+@pytest.mark.slow
 def test_the_model_answer_gets_full_marks(master, student_id):
     answers = model_answers(master, roles=("answer", "written"))
     marks = marks_for(master, answers, student_id)
@@ -100,6 +101,7 @@ def test_the_model_answer_gets_full_marks(master, student_id):
     assert marks.status == "ok"
 
 
+@pytest.mark.slow
 def test_other_right_answers_get_full_marks_whatever_names_they_use(master):
     """Each answer also leans on helpers that are named like the tests' variables."""
     answers = dict(OTHER_WAYS[master.name])
@@ -115,6 +117,7 @@ def test_other_right_answers_get_full_marks_whatever_names_they_use(master):
     assert (marks.points, marks.status) == (master.points, "ok"), marks.remarks
 
 
+@pytest.mark.slow
 def test_answers_that_return_lists_get_full_marks(master):
     answers = model_answers(master)
     for question, source in answers.items():
@@ -124,12 +127,14 @@ def test_answers_that_return_lists_get_full_marks(master):
     assert marks.points == master.points, marks.remarks
 
 
+@pytest.mark.slow
 def test_the_blank_gets_nothing(master):
     marks = marks_for(master, {})
     assert marks.points == dict.fromkeys(master.points, 0)
     assert marks.status == "check: no test passed, with questions not answered"
 
 
+@pytest.mark.slow
 def test_typical_mistakes_lose_the_right_points(master):
     answers, mistakes = model_answers(master), MISTAKES[master.name]
     for question, mistake in mistakes.items():
@@ -141,6 +146,7 @@ def test_typical_mistakes_lose_the_right_points(master):
         assert any("expected" in remark for remark in marks.remarks[question])
 
 
+@pytest.mark.slow
 def test_handing_the_method_to_a_library_earns_nothing(master):
     answers, unaided = model_answers(master), to_be_written_unaided(master)
     assert len(unaided) >= 2

@@ -5,7 +5,7 @@ from timemarch_grader.intake.master import read_master
 from timemarch_grader.intake.roster import Student
 from timemarch_grader.intake.submission import read_submission
 from timemarch_grader.marks.folder import Folder
-from timemarch_grader.marks.marking import Marks
+from timemarch_grader.marks.scoring import Marks
 from timemarch_grader.reports.spreadsheets import write_reports
 
 ANSWERS = {

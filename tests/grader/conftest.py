@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,8 @@ from tests.grader.samples import (
     write_roster,
 )
 from timemarch.cli import main
-from timemarch_grader import batch
 from timemarch_grader.intake.master import read_master
-from timemarch_grader.running.sandbox import find_sandbox
+from timemarch_grader.running.sandbox import NoSandbox, require_sandbox
 
 
 @pytest.fixture(scope="session")
@@ -30,10 +31,10 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def grade(master_path, tmp_path, out):
+def grade(master_path, tmp_path, out, sandbox):
     """Runs the command on files, for a roster's path or a dictionary of names."""
 
-    def run(files, names=None, status=0, options=()):
+    def run(files, names=None, status=0, options=(), master=master_path):
         source = (
             files if isinstance(files, Path) else write_files(tmp_path / "in", files)
         )
@@ -43,7 +44,7 @@ def grade(master_path, tmp_path, out):
             if isinstance(names, Path)
             else write_roster(tmp_path / "roster.csv", names)
         )
-        paths = [master_path, source, "--roster", roster, "--out", out]
+        paths = [master, source, "--roster", roster, "--out", out]
         limits = ["--seconds", "2", "--megabytes", "900"]
         assert main(["grade", *map(str, paths), *limits, *options]) == status
         return read_grades(out) if status == 0 else None
@@ -53,10 +54,9 @@ def grade(master_path, tmp_path, out):
 
 @pytest.fixture(scope="session")
 def sandbox():
-    return find_sandbox(())
-
-
-@pytest.fixture
-def one_trial(sandbox, monkeypatch):
-    """Spares a test that runs many batches the trial of the sandbox in each."""
-    monkeypatch.setattr(batch, "find_sandbox", lambda secrets: sandbox)
+    """Where there is none, the tests of the sandbox itself are skipped."""
+    try:
+        return require_sandbox()
+    except NoSandbox as error:
+        must_work = os.environ.get("CI") and sys.platform == "linux"
+        (pytest.fail if must_work else pytest.skip)(str(error))

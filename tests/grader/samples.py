@@ -64,6 +64,20 @@ def write_master(path):
     return path
 
 
+def write_master_of(path, given, answer, tests):
+    """A master with one question, and `tests` as hidden tests of one point each."""
+    solution = f"### BEGIN SOLUTION\n{answer}\n### END SOLUTION"
+    cells = [
+        new_code_cell(f"{GIVEN}\n{given}"),
+        graded(new_code_cell, solution, "q1", solution=True),
+    ]
+    for name, test in tests.items():
+        hidden = f"### BEGIN HIDDEN TESTS\n{test}\n### END HIDDEN TESTS"
+        cells.append(graded(new_code_cell, hidden, name, points=1))
+    nbformat.write(new_notebook(cells=cells), path)
+    return path
+
+
 RIGHT = {
     "q1": "def step(y, h):\n    return y * (1 - h)",
     "q2": "lifetime = 1 / RATE",

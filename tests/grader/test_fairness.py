@@ -20,10 +20,10 @@ from tests.grader.samples import (
 )
 from timemarch_grader.intake.master import read_master
 from timemarch_grader.intake.submission import read_submission
-from timemarch_grader.marks.marking import Marker, Marks
+from timemarch_grader.marks.marking import Marker
 from timemarch_grader.running import supervisor
 
-pytestmark = pytest.mark.usefixtures("one_trial")
+pytestmark = pytest.mark.slow
 ALL = {"q1": 3, "q2": 4}
 
 
@@ -163,13 +163,29 @@ def test_a_worker_interrupted_in_mid_cell_is_graded_again(master, tmp_path):
     assert once.exists() and (marks.points, marks.status) == (ALL, "ok")
 
 
-def test_a_result_with_a_crash_is_flagged_and_not_kept(master, grade, monkeypatch):
-    files = one_each({"a": answered(master, "a", q2="raise KeyboardInterrupt")})
-    assert grade(files)["a"]["status"] == "check: q2 was interrupted"
-    again = []
-    monkeypatch.setattr(Marker, "mark", lambda *call: again.append(call) or Marks())
-    grade(files)
-    assert len(again) == 1
+def test_a_result_with_a_crash_is_flagged_and_not_kept(master, grade, tmp_path):
+    crash = tmp_path / "crash"
+    crash.touch()
+    answer = f"import os\nif os.path.exists({str(crash)!r}): raise KeyboardInterrupt\n"
+    files = one_each({"a": answered(master, "a", q2=answer + RIGHT["q2"])})
+    row = grade(files, options=["--no-sandbox"])["a"]
+    assert row["status"].startswith("check: q2 was interrupted")
+    crash.unlink()
+    assert points(grade(files, options=["--no-sandbox"])["a"]) == FULL
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        RIGHT["q1"] + "\nr = input()",
+        "h = float(input('h? '))\n" + RIGHT["q1"],
+        RIGHT["q1"] + "\nwhile True:\n    try: r = int(input())\n"
+        "    except Exception: continue",
+    ],
+)
+def test_a_function_beside_a_call_of_input_is_marked(master, answer):
+    marks = mark(master, answered(master, "a", q1=answer))
+    assert marks.points == ALL and marks.status.startswith("check: q1 called input()")
 
 
 def test_feedback_shows_the_code_the_line_and_the_measurement(master, grade, out):

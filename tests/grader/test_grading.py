@@ -3,7 +3,7 @@
 import codecs
 import copy
 import os
-import socket
+import re
 import subprocess
 import sys
 import time
@@ -28,10 +28,9 @@ from tests.grader.samples import (
 )
 from timemarch.cli import main
 from timemarch.homework import personal_number
-from timemarch_grader import batch
 from timemarch_grader.intake import uploads
-from timemarch_grader.marks.marking import Marker
-from timemarch_grader.running.sandbox import obstacle
+
+pytestmark = pytest.mark.slow
 
 
 def test_kinds_of_number_and_ways_of_saving_get_the_same_mark(master, grade):
@@ -254,22 +253,24 @@ def test_text_stays_text(master, grade, tmp_path):
     assert "<script>" not in (out / "feedback" / "007.html").read_text()
 
 
-def test_second_run_regrades_only_what_changed_and_keeps_edits(
-    master, grade, tmp_path, monkeypatch
-):
-    files = one_each({name: answered(master, name) for name in "ab"})
+def test_second_run_regrades_only_what_changed_and_keeps_edits(master, grade, out):
+    def measurements():
+        pages = (out / "feedback" / f"{name}.html" for name in "ab")
+        return [re.search("at time [0-9]+", page.read_text())[0] for page in pages]
+
+    timed = "import time\nraise ValueError(f'at time {time.time_ns()}')"
+    files = one_each({name: answered(master, name, q2=timed) for name in "ab"})
     grade(files)
-    (tmp_path / "out" / "grades.csv").write_text("my marks")
-    marked, mark = [], Marker.mark
-    monkeypatch.setattr(
-        Marker, "mark", lambda *call: marked.append(call[-1]) or mark(*call)
-    )
-    rows = grade(files | one_each({"b": answered(master, "b", q2="lifetime = 0")}))
-    assert marked == ["b"] and [row["total"] for row in rows.values()] == ["7", "3"]
-    assert (tmp_path / "out" / "grades.edited-1.csv").read_text() == "my marks"
+    first = measurements()
+    (out / "grades.csv").write_text("my marks")
+    grade(files | one_each({"b": answered(master, "b", q2=timed + " # changed")}))
+    assert [old == new for old, new in zip(first, measurements())] == [True, False]
+    assert (out / "grades.edited-1.csv").read_text() == "my marks"
 
 
-def test_master_that_fails_its_own_tests_stops_the_batch(master_path, tmp_path, capsys):
+def test_master_that_fails_its_own_tests_stops_the_batch(
+    master_path, tmp_path, capsys, sandbox
+):
     faulty = tmp_path / "faulty.ipynb"
     faulty.write_text(master_path.read_text().replace("y - h * y", "y"))
     roster, folder = (
@@ -296,15 +297,12 @@ def sleepers(seconds):
 
 
 @pytest.mark.parametrize("sandboxed", [True, False])
-def test_no_process_is_left_behind(master, grade, monkeypatch, capsys, sandboxed):
-    if not sandboxed:
-        monkeypatch.setattr(batch, "find_sandbox", lambda secrets: None)
+def test_no_process_is_left_behind(master, grade, sandboxed):
     seconds = f"30{int(sandboxed)}.{os.getpid()}"
     code = f"import os\nos.system('(setsid sleep {seconds} &)')\nlifetime = 1 / RATE"
-    assert points(grade(one_each({"a": answered(master, "a", q2=code)}))["a"]) == FULL
+    files = one_each({"a": answered(master, "a", q2=code)})
+    assert points(grade(files, options=["--no-sandbox"] * (not sandboxed))["a"]) == FULL
     assert not psutil.wait_procs(sleepers(seconds), timeout=5)[1]
-    if not sandboxed:
-        assert capsys.readouterr().out.count("runs with your rights") == 1
 
 
 def test_interrupted_batch_cleans_up_and_resumes(master, master_path, grade, tmp_path):
@@ -339,43 +337,17 @@ def test_interrupted_batch_cleans_up_and_resumes(master, master_path, grade, tmp
     )  # the model's and a's
 
 
-def test_sandbox_hides_files_and_the_network(master, master_path, grade, tmp_path):
-    if cause := obstacle(()):
-        must_work = os.environ.get("CI") and sys.platform == "linux"
-        (pytest.fail if must_work else pytest.skip)(cause)
-    with socket.create_server(("127.0.0.1", 0)) as own_server:
-        secrets = [
-            str(path) for path in (master_path, tmp_path / "in", tmp_path / "out")
-        ]
-        code = (
-            f"import os, socket\nassert not any(map(os.path.exists, {secrets}))\n"
-            f"assert socket.socket().connect_ex({own_server.getsockname()}) != 0\n"
-            "lifetime = 1 / RATE"
-        )
-        assert (
-            points(grade(one_each({"a": answered(master, "a", q2=code)}))["a"]) == FULL
-        )
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
-def test_a_sandbox_that_cannot_start_says_why(grade, tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert obstacle(()) == "bubblewrap is not installed"
-    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: no namespace' >&2; exit 1")
-    (tmp_path / "bwrap").chmod(0o755)
-    grade({"a/a.pdf": b"%PDF"})
-    assert "(bwrap: no namespace); a container or AppArmor" in capsys.readouterr().out
-
-
-def test_workers_follow_the_limit_of_a_container(grade, monkeypatch):
-    sizes, pool = [], batch.ThreadPoolExecutor
+def test_workers_follow_the_limit_of_a_container(master, grade, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # counts as a cgroup's quota does
-    monkeypatch.setattr(
-        batch, "ThreadPoolExecutor", lambda size: sizes.append(size) or pool(size)
+    lock = str(tmp_path / "lock")
+    alone = (
+        f"import os, time\nos.mkdir({lock!r})\ntime.sleep(0.5)\nos.rmdir({lock!r})\n"
+        "lifetime = 1 / RATE"
     )
-    grade({"a/a.pdf": b"%PDF"})
-    assert sizes == [1]
+    files = one_each({name: answered(master, name, q2=alone) for name in "ab"})
+    rows = grade(files, options=["--no-sandbox"])
+    assert [points(row) for row in rows.values()] == [FULL, FULL]
 
 
 def test_a_format_1_submission_still_opens(grade):

@@ -12,10 +12,8 @@ from timemarch.cli import main
 from timemarch_grader import ClassroomError
 from timemarch_grader.intake.roster import Student
 from timemarch_grader.marks.folder import Folder
-from timemarch_grader.marks.marking import Marks
+from timemarch_grader.marks.scoring import Marks
 from timemarch_grader.reports.spreadsheets import write_reports
-
-pytestmark = pytest.mark.usefixtures("one_trial")
 
 
 @pytest.fixture
@@ -78,6 +76,7 @@ def test_a_mark_for_a_changed_answer_is_flagged_until_confirmed(
     assert (row["status"], row["final"]) == ("ok", final)
 
 
+@pytest.mark.slow
 def test_a_changed_answer_or_picture_flags_its_marks(master, grade, out):
     def handed_in(picture, q2):
         notebook = answered(master, "a", q2=q2, q3="![](attachment:p.png)")
@@ -174,7 +173,10 @@ def test_work_that_could_not_be_graded_can_be_marked_wholly_by_hand(report, out)
     assert sums(report({"007": ""})["007"]) == ("6", "3", "9")
 
 
-def test_a_folder_of_format_1_opens_with_the_lecturers_marks(tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_folder_of_format_1_opens_with_the_lecturers_marks(
+    tmp_path, monkeypatch, sandbox
+):
     """In it all three were marked, c3 handed in anew, and b2 was marked again."""
     zipfile.ZipFile(Path(__file__).with_name("format-1-term.zip")).extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -201,3 +203,15 @@ def test_a_folder_of_format_1_opens_with_the_lecturers_marks(tmp_path, monkeypat
     assert json.loads(hand_marks.read_text())["format"] == 2
     hand_marks.write_text('{"format": 3}')
     assert main(command) == 1
+
+
+@pytest.mark.slow
+def test_a_folder_of_format_2_opens_with_the_lecturers_marks(grade, tmp_path, out):
+    """Two marks are in its record, and one is so far only in the workbook."""
+    zipfile.ZipFile(Path(__file__).with_name("format-2-term.zip")).extractall(tmp_path)
+    rows = grade(tmp_path / "in", tmp_path / "roster.csv")
+    assert [sums(row) for row in rows.values()] == [
+        ("7", "2.5", "9.5"),
+        ("5", "1", "6"),
+    ]
+    assert "Clear." in feedback(out, "a1")

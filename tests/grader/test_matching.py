@@ -6,13 +6,21 @@ from datetime import datetime
 
 import pytest
 
-from tests.grader.samples import ROSTERS, answered, one_each, saved, write_files
+from tests.grader.samples import (
+    ROSTERS,
+    answered,
+    cell_named,
+    one_each,
+    saved,
+    write_files,
+)
 from timemarch_grader.intake.attempts import choose
+from timemarch_grader.intake.master import read_master
 from timemarch_grader.intake.matching import match_submissions
 from timemarch_grader.intake.roster import Student, read_roster
 from timemarch_grader.intake.uploads import Upload, list_uploads
+from tools.practice import MASTERS
 
-pytestmark = pytest.mark.usefixtures("one_trial")
 ZOE = "00231234"
 
 
@@ -168,6 +176,7 @@ def test_naming_a_classmate_does_not_displace_their_own_file(master):
     assert "a_b.ipynb also names this student" in found["b"].doubts[0]
 
 
+@pytest.mark.slow
 def test_identical_answers_are_stated_in_both_rows(master, grade, out):
     essay = "The factor of a step is less than one in size, so it decays. " * 5
     books = {name: answered(master, name, q3=essay) for name in ("a", "bb")}
@@ -182,15 +191,127 @@ def test_identical_answers_are_stated_in_both_rows(master, grade, out):
     assert "identical" not in (out / "feedback" / "a.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"),
-    [("Søren Prøve", "cp850"), ("李华", "gbk"), ("Zoë Sample", "utf-8")],
-)
-def test_zips_that_do_not_state_their_encoding(tmp_path, name, encoding):
-    raw, file = name.encode(encoding), io.BytesIO()
+def zip_of(files):
+    file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("?" * len(raw) + "/F.ipynb", b"{}")
-    write_files(tmp_path, {"in.zip": file.getvalue().replace(b"?" * len(raw), raw)})
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def zip_with_raw_name(raw, content=b"{}"):
+    """A zip that does not state the encoding of its one name."""
+    return zip_of({"?" * len(raw): content}).replace(b"?" * len(raw), raw)
+
+
+def test_names_in_a_zip_are_read_as_utf_8(tmp_path):
+    write_files(tmp_path, {"in.zip": zip_with_raw_name("Zoë 李/F.ipynb".encode())})
     for source, prefix in [(tmp_path / "in.zip", ""), (tmp_path, "in.zip/")]:
-        (upload,) = list_uploads(source, ["Søren Prøve", "李华", "Zoë Sample"])
-        assert (upload.path, upload.read()) == (f"{prefix}{name}/F.ipynb", b"{}")
+        (upload,) = list_uploads(source)
+        assert (upload.path, upload.read()) == (f"{prefix}Zoë 李/F.ipynb", b"{}")
+
+
+@pytest.mark.slow
+def test_a_name_that_cannot_be_read_is_reported(master, grade, out, capsys):
+    work = saved(answered(master, "a"))
+    files = {
+        "a/work.zip": zip_with_raw_name("Lösung.ipynb".encode("cp850"), work),
+        "more.zip": zip_with_raw_name("李华/F.pdf".encode("gbk")),
+    }
+    assert grade(files, {"a": "A", "b": "李华"})["a"]["total"] == "7"
+    assert "The names of 2 files cannot be read" in capsys.readouterr().out
+    assert "did not write it as UTF-8" in (out / "unmatched.csv").read_text("utf-8")
+
+
+def test_zips_inside_zips_are_opened_up_to_a_limit(tmp_path):
+    content, found = zip_of({"F.ipynb": b"{}"}), []
+    for _ in range(4):
+        write_files(tmp_path, {"a/x.zip": content})
+        found += list_uploads(tmp_path)
+        if not found[-1].refusal:
+            assert found[-1].read() == b"{}"
+        content = zip_of({"x.zip": content})
+    assert [upload.path.count(".zip") for upload in found] == [1, 2, 3, 4]
+    assert [upload.refusal for upload in found] == [
+        *[""] * 3,
+        "it is a zip inside too many other zips",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (zip_of({"F.ipynb": b"\xff"}), "a zip archive"),
+        (b"7z\xbc\xaf\x27\x1c", "a 7z archive"),
+        ('{"cells": ["é"]}'.encode("cp1252"), "not saved as UTF-8"),
+    ],
+)
+def test_what_is_no_notebook_is_named(master, content, kind):
+    assert kind in attempts(master, {"a": "A"}, {"a/F": content})["a"].ungraded
+
+
+@pytest.fixture(scope="module")
+def course():
+    return [read_master(path) for path in sorted(MASTERS.glob("*.ipynb"))[:2]]
+
+
+@pytest.mark.parametrize("has_metadata", [True, False])
+@pytest.mark.parametrize("dates", [("2026-10-05/", "2026-10-19/"), ("", "")])
+def test_another_assignment_displaces_nothing(course, dates, has_metadata):
+    def worked(master):
+        notebook = master.copy_for("a")
+        cell_named(notebook, "experiment").source += "\nprint(1)"
+        for part in [] if has_metadata else [notebook, *notebook.cells]:
+            part.metadata = {}
+        return saved(notebook)
+
+    other = {f"a/{dates[1]}2.ipynb": worked(course[1]), "a/0.pdf": b"%PDF"}
+    both = {f"a/{dates[0]}1.ipynb": worked(course[0]), **other}
+    attempt = attempts(course[0], {"a": "A"}, both)["a"]
+    assert attempt.entry.file.name == "1.ipynb"
+    assert attempt.doubts[0].startswith("2.ipynb was not used: it is another assign")
+    alone = attempts(course[0], {"a": "A"}, other)["a"]
+    assert alone.ungraded.startswith("not graded: 2.ipynb: it is another assignment")
+
+
+def test_a_copy_of_a_renamed_master_counts_unless_there_is_a_better_one(master):
+    renamed = answered(master, "a", q3="Other.")
+    renamed.metadata["timemarch"]["assignment"] = "0-draft"
+    files = {"a/2026-10-19/old.ipynb": saved(renamed)}
+    assert attempts(master, {"a": "A"}, files)["a"].entry.file.name == "old.ipynb"
+    files["a/2026-10-05/F.ipynb"] = "a"
+    assert attempts(master, {"a": "A"}, files)["a"].entry.file.name == "F.ipynb"
+
+
+def test_a_later_untouched_handout_does_not_displace_the_work(master):
+    files = {"a/2026-10-05/F": "a", "a/2026-10-06/G": saved(master.copy_for("a"))}
+    assert attempts(master, {"a": "A"}, files)["a"].entry.file.name == "F"
+
+
+@pytest.mark.parametrize("name", ["group1", "team_2", "3", "doejohn2nd", "a_b"])
+def test_a_name_on_canvas_may_have_digits(master, name):
+    students = read_roster(ROSTERS / "canvas.csv")
+    zoe = attempts(master, students, {f"{name}_LATE_48213_991_x.ipynb": ZOE})[ZOE]
+    assert zoe.entry.file.match.start == f"{name}_LATE_48213_991_"
+    assert "late" in zoe.notes and not zoe.doubts
+    zoe = attempts(master, students, {f"{name}_48213_991_1_2_x.ipynb": ZOE})[ZOE]
+    assert zoe.entry.file.name == "1_2_x.ipynb"
+
+
+def test_numbers_in_an_ordinary_name_are_not_taken_for_canvas(master):
+    names = {"1005": "A", "1006": "B"}
+    found = attempts(master, names, {"hw1_1005_1006_final.ipynb": "1005"})
+    assert all(attempt.entry for attempt in found.values())
+
+
+def test_two_anonymous_students_with_one_id_are_not_graded(master):
+    files = {"anon_aB3dE_991_x.ipynb": "a", "LATE_anon_Zz9yX_992_x.ipynb": "a"}
+    assert "several students" in attempts(master, {"a": "A"}, files)["a"].ungraded
+
+
+def test_a_groups_number_is_never_taken_for_a_participants(master):
+    """The worksheet here has no groups, and its participant 4712 is Bo."""
+    students = read_roster(ROSTERS / "moodle-worksheet.csv")
+    files = {"Group A_4712_assignsubmission_file/F.ipynb": "zoe@example.edu"}
+    zoe, bo = attempts(master, students, files).values()
+    assert zoe.entry and zoe.doubts and not bo.entry

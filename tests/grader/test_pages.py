@@ -15,8 +15,6 @@ from timemarch_grader.intake.submission import read_submission
 from timemarch_grader.reports.rendering import Renderer
 from tools.practice import MASTERS
 
-pytestmark = pytest.mark.usefixtures("one_trial")
-
 
 @pytest.fixture(scope="module")
 def rocket():
@@ -41,6 +39,7 @@ def test_text_counts_for_the_question_under_which_it_stands(rocket):
     ]
 
 
+@pytest.mark.slow
 def test_an_empty_answer_with_text_elsewhere_asks_for_a_look(master, grade, out):
     notebook = answered(master, "a", q3="YOUR ANSWER HERE")
     notebook.cells.insert(3, new_markdown_cell("My reason is up here."))
@@ -48,6 +47,7 @@ def test_an_empty_answer_with_text_elsewhere_asks_for_a_look(master, grade, out)
     assert "My reason" in (out / "answers" / "q3.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_page_has_the_rubric_and_each_answer_with_its_output(master, grade, out):
     books = {"a": answered(master, "a", q3="As $h<1$,"), "b": answered(master, "b")}
     plot = (
@@ -139,6 +139,7 @@ def test_a_damaged_cell_spoils_neither_the_answer_nor_its_page(
     assert "Because." in page and "<script" not in page
 
 
+@pytest.mark.slow
 def test_half_a_character_does_not_spoil_a_workbook(master, grade, out):
     notebook = answered(master, "a", q2="raise NameError('odd\\ud800')")
     grade(one_each({"a": notebook}))

@@ -12,18 +12,17 @@ import nbformat
 import openpyxl
 import pytest
 
-from tests.grader.samples import RIGHT, ROSTERS, cell_named, enter, saved
+from tests.grader.moodle import Assignment
+from tests.grader.samples import RIGHT, ROSTERS, answered, cell_named, enter, saved
 from timemarch.cli import main
 from timemarch_grader import ClassroomError
 from timemarch_grader.intake.cells import version
 from timemarch_grader.intake.roster import open_roster
 from timemarch_grader.marks.folder import Folder
 from timemarch_grader.marks.handmarks import HandMark, Key
-from timemarch_grader.marks.marking import Marks
 from timemarch_grader.marks.results import result_of
+from timemarch_grader.marks.scoring import Marks
 from timemarch_grader.reports import exports
-
-pytestmark = pytest.mark.usefixtures("one_trial")
 
 
 def moodle_takes(name):
@@ -33,7 +32,10 @@ def moodle_takes(name):
 
 
 def canvas_takes(name):
-    user, attachment, *_ = (part for part in name.split("_") if part.isdecimal())
+    parts = [part for part in name.split("_") if part != "LATE"]
+    if parts[0] == "anon":
+        return parts[1], parts[2]
+    user, attachment, *_ = (part for part in parts if part.isdecimal())
     return user, attachment
 
 
@@ -68,6 +70,7 @@ def release(master_path, roster, folder):
     return folder
 
 
+@pytest.mark.slow
 def test_a_term_on_moodle(master_path, grade, tmp_path, out):
     export = ROSTERS / "moodle-worksheet.csv"
     folder = release(master_path, export, tmp_path / "handouts")
@@ -100,6 +103,7 @@ def test_a_term_on_moodle(master_path, grade, tmp_path, out):
     assert "4 of 10" in feedback["4712", "feedback.html"] and len(feedback) == 2
 
 
+@pytest.mark.slow
 def test_a_term_on_canvas(master_path, grade, tmp_path, out, capsys):
     export = ROSTERS / "canvas.csv"
     folder = release(master_path, export, tmp_path / "handouts")
@@ -185,3 +189,142 @@ def test_among_several_assignments_none_is_guessed(master, out, tmp_path, capsys
         ["'=1+1", "48213", "A", "9.5"],
         ["B", "48214", "A", "7"],
     ]
+
+
+@pytest.mark.slow
+def test_the_manuals_steps_end_with_the_marks_in_moodle(
+    master_path, grade, tmp_path, out, capsys
+):
+    moodle = Assignment(
+        {"11": ("Zoë Sample", "zoe@x.edu"), "12": ("Bo Test", "bo@x.edu")}
+    )
+    first = moodle.export(tmp_path / "first.csv")
+    folder = release(master_path, first, tmp_path / "handouts")
+    moodle.upload_feedback(folder / "1-decay-for-upload.zip")
+    moodle.submit("11", worked_on(moodle.feedback["11"]["1-decay.ipynb"]))
+    download = zipped(tmp_path / "1.zip", moodle.download())
+
+    grade(download, first)
+    enter(out, "q3", "zoe@x.edu", mark=2.5)
+    grade(download, first)
+    assert "first.csv is too old" in capsys.readouterr().out
+    moodle.upload_worksheet(out / "upload" / "marks.csv")
+    assert moodle.grades == {}
+
+    for late_work in (False, True):
+        if late_work:
+            moodle.submit("12", worked_on(moodle.feedback["12"]["1-decay.ipynb"]))
+            download = zipped(tmp_path / "2.zip", moodle.download())
+            grade(download, moodle.export(tmp_path / "fresh.csv"))
+            enter(out, "q3", "bo@x.edu", mark=1)
+        grade(download, moodle.export(tmp_path / "fresh.csv"))
+        assert "too old" not in capsys.readouterr().out
+        moodle.upload_worksheet(out / "upload" / "marks.csv")
+        moodle.upload_feedback(out / "upload" / "feedback.zip")
+        assert moodle.grades == {"11": 9.5} | ({"12": 8} if late_work else {})
+    assert "8 of 10" in moodle.feedback["12"]["feedback.html"]
+
+
+@pytest.mark.slow
+def test_group_work_and_a_draft_on_moodle(master, master_path, grade, tmp_path, out):
+    people = {
+        str(n): (f"Student {name}", f"{name}@x.edu")
+        for n, name in enumerate("abcd", 11)
+    }
+    groups = {"13": ("Group A", ["11", "12"]), "11": ("Group_B/2", ["13", "14"])}
+    moodle = Assignment(people, groups)
+    folder = release(master_path, moodle.export(tmp_path / "w.csv"), tmp_path / "h")
+    assert not list(folder.glob("*.zip"))  # its numbers would be read as groups'
+    moodle.submit("13", saved(answered(master, "b@x.edu")))
+    moodle.submit("11", saved(answered(master, "c@x.edu", q2="")), is_draft=True)
+    download = zipped(tmp_path / "1.zip", moodle.download())
+    rows = list(grade(download, moodle.export(tmp_path / "w.csv")).values())
+    assert [row["total"] for row in rows] == ["7", "7", "3", "3"]
+    assert rows[0]["status"] == "ok: the work of the group Group A"
+    assert rows[2]["status"].startswith("check: the roster lists it as a draft")
+
+    for name, mark in zip("abcd", [3, 3, 1, 2]):
+        enter(out, "q3", f"{name}@x.edu", mark=mark)
+    grade(download, tmp_path / "w.csv")
+    moodle.upload_worksheet(out / "upload" / "marks.csv")
+    moodle.upload_feedback(out / "upload" / "feedback.zip")
+    assert moodle.grades == {"11": 10, "12": 10, "13": 4, "14": 5}
+    assert list(moodle.feedback) == ["11", "12"]  # the others' marks differ
+    assert "10 of 10" in moodle.feedback["11"]["feedback.html"]
+
+
+@pytest.mark.slow
+def test_group_work_on_canvas(master, grade, tmp_path, out, capsys):
+    work = saved(answered(master, "00231235"))
+    download = zipped(
+        tmp_path / "1.zip", {"projectgroup1_LATE_48213_991_x.ipynb": work}
+    )
+    grade(download, ROSTERS / "canvas.csv")
+    assert "'projectgroup1'. If they are groups" in capsys.readouterr().out
+    groups = tmp_path / "groups.csv"
+    groups.write_text(
+        "name,canvas_user_id,user_id,login_id,sections,group_name\n"
+        "Z,48213,,zsample,A,Project Group 1\nB,48214,,btest,A,Project Group 1\n"
+    )
+    rows = grade(download, ROSTERS / "canvas.csv", options=["--groups", str(groups)])
+    assert [(row["total"], row["status"]) for row in rows.values()] == 2 * [
+        ("7", "ok: the work of the group Project Group 1; late")
+    ]
+    feedback = unzipped(out / "upload" / "feedback.zip", canvas_takes)
+    assert list(feedback) == [("48213", "991")]
+
+
+@pytest.mark.slow
+def test_anonymous_grading_on_canvas(master, grade, tmp_path, out, capsys):
+    download = {
+        "anon_aB3dE_991_x.ipynb": saved(answered(master, "00231234")),
+        "anon_aB3dE_993_notes.txt": b"",
+        "LATE_anon_12345_992_x.ipynb": saved(answered(master, "00231235")),
+    }
+    zoe, bo = grade(
+        zipped(tmp_path / "1.zip", download), ROSTERS / "canvas.csv"
+    ).values()
+    assert zoe["total"] == bo["total"] == "7"
+    assert "notes.txt" in zoe["status"] and bo["status"].endswith("; late")
+    assert "until it is posted" in capsys.readouterr().out
+    feedback = unzipped(out / "upload" / "feedback.zip", canvas_takes)
+    assert list(feedback) == [("aB3dE", "991"), ("12345", "992")]
+
+
+MOODLE_GRADEBOOK = (
+    "First name;Last name;ID number;Email address;Assignment: A (Real);"
+    "Last downloaded from this course\nZoë;Sample;1;z@x.edu;-;1791200000\n"
+    "Bo;Test;2;b@x.edu;{};1791200000\n"
+)
+GERMAN_WORKSHEET = (
+    "ID,Vollständiger Name,E-Mail,Status,Bewertung,Bestwertung,Änderbar,Geändert\n"
+    "Teilnehmer/in11,Zoë Sample,z@x.edu,Abgegeben,,10,Ja,-\n"
+    "Teilnehmer/in12,Bo Test,b@x.edu,Abgegeben,,10,Ja,-\n"
+)
+BLACKBOARD = "Last Name,First Name,Username,{}\nSample,Zoë,z,\nTest,Bo,b,\n"
+CANVAS = "Student,ID,SIS User ID,Section,{}\nZ,{},s1,A,\nB,48214,s2,A,\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        (MOODLE_GRADEBOOK.format("7.50"), "Zoë;Sample;1;z@x.edu;9.5;1791200000"),
+        (MOODLE_GRADEBOOK.format("7,50"), "Zoë;Sample;1;z@x.edu;9,5;1791200000"),
+        (MOODLE_GRADEBOOK.format("-"), "Zoë;Sample;1;z@x.edu;9.5;1791200000"),
+        (MOODLE_GRADEBOOK.format("-") + "Total;;;;7.5;", "z@x.edu;9.5;"),
+        (GERMAN_WORKSHEET, "Teilnehmer/in11,Zoë Sample,z@x.edu,Abgegeben,9.5,10,Ja,-"),
+        (GERMAN_WORKSHEET + "Summe,,,,0,20,,", "Abgegeben,9.5,10,Ja,-"),
+        (BLACKBOARD.format("Quiz 3 [Total Pts: 10] |664617"), "Sample,Zoë,z,9.5"),
+        (BLACKBOARD.format("Quiz [a] [Total Pts: 10 Score] |6"), "Sample,Zoë,z,9.5"),
+        (BLACKBOARD.format("Quiz ［Total Pts： 10］ ｜664617"), "Sample,Zoë,z,9.5"),
+        (CANVAS.format("作业（5512）", "48213"), "Z,48213,s1,A,9.5"),
+        (CANVAS.format("Task (5512)", "48213.0"), "Z,48213,s1,A,9.5"),
+    ],
+)
+def test_marks_reach_exports_in_their_less_usual_forms(
+    master, out, tmp_path, content, row
+):
+    path = tmp_path / "export.csv"
+    path.write_text(content, encoding="utf-8")
+    headings, first, _ = export_marks(master, path, out).read_text("utf-8").splitlines()
+    assert headings == content.splitlines()[0] and row in first

@@ -19,6 +19,7 @@ def command(master_path, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_copies_are_personal_valid_and_free_of_secrets(command, master_path, tmp_path):
     assert main(command) == 0
     path = tmp_path / "out" / "007" / "1-decay.ipynb"
@@ -33,6 +34,7 @@ def test_copies_are_personal_valid_and_free_of_secrets(command, master_path, tmp
     assert SECRET in master_path.read_text() and SECRET not in path.read_text()
 
 
+@pytest.mark.slow
 def test_a_students_work_is_never_overwritten(command, tmp_path, capsys):
     assert main(command) == main(command) == 0
     path = tmp_path / "out" / "b2" / "1-decay.ipynb"
@@ -60,6 +62,7 @@ def test_faulty_master_is_refused(
     assert cause in capsys.readouterr().err.lower() and not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_ids_that_windows_reserves_get_other_folders(command, grade, tmp_path):
     names = {"con": "A", "PRN.x": "B", "conrad": "C"}
     write_roster(tmp_path / "roster.csv", names)
@@ -69,9 +72,10 @@ def test_ids_that_windows_reserves_get_other_folders(command, grade, tmp_path):
     assert not any("matched" in row["status"] for row in rows.values())
     for folder in (tmp_path / "in", tmp_path / "out" / "feedback"):
         found = {path.name.removesuffix(".html") for path in folder.iterdir()}
-        assert found == {"_con", "_PRN.x", "conrad"}
+        assert found - {".gitignore"} == {"_con", "_PRN.x", "conrad"}
 
 
+@pytest.mark.slow
 def test_one_shared_copy_becomes_personal_when_the_id_is_typed(
     command, master, tmp_path
 ):

@@ -4,14 +4,20 @@ import ast
 import hashlib
 import json
 import re
-from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from timemarch_grader import ClassroomError
+from timemarch_grader import ClassroomError, Json
 from timemarch_grader.intake.master import ID_LINE, MARKER
 
 LONGEST_EDITED_CELL = 100_000
+_SIGNATURES = {
+    b"%PDF": "a PDF",
+    b"PK\x03\x04": "a zip archive or an Office document",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!": "a RAR archive",
+    b"\x1f\x8b": "a gzip archive",
+}
 
 
 def version(text: str) -> str:
@@ -48,14 +54,17 @@ def additions(source: str, original: str) -> str:
         return source  # running it reports the error
 
 
-def parsed(data: bytes) -> dict[str, Any]:
+def parsed(data: bytes) -> Json:
     """A notebook's JSON; a `ClassroomError` says what the file is instead."""
     if not data.strip():
         raise ClassroomError("it is empty")
-    if data.startswith(b"%PDF"):
-        raise ClassroomError("it is a PDF, not a notebook")
+    for signature, kind in _SIGNATURES.items():
+        if data.startswith(signature):
+            raise ClassroomError(f"it is {kind}, not a notebook")
     try:
         notebook = json.loads(data)  # this detects a BOM, and UTF-16
+    except UnicodeError:
+        raise ClassroomError("it is not a notebook, or not saved as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise ClassroomError(
             f"it is not a notebook, or its JSON is broken ({error!s:.70})"
@@ -65,12 +74,12 @@ def parsed(data: bytes) -> dict[str, Any]:
     return notebook
 
 
-def mapping(value: Any) -> dict[str, Any]:
+def mapping(value: object) -> Json:
     """A notebook's value that should be a dictionary."""
     return value if isinstance(value, dict) else {}
 
 
-def joined(value: Any) -> str:
+def joined(value: object) -> str:
     """A notebook's value that should be a text, or a list of its lines."""
     text = "".join(map(str, value)) if isinstance(value, list) else str(value or "")
     return text.replace("\r\n", "\n").encode(errors="replace").decode()

@@ -1,6 +1,7 @@
 """Finds out what the columns of a roster mean."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,9 @@ from timemarch_grader.intake.tables import folded
 
 _PARTICIPANT = re.compile(r"[^\W\d]\D*\d+")
 _MAXIMUM = re.compile(r"\d+[.,]\d+")
+_WHOLE_MAXIMUM = re.compile(r"\d+")
+_MODIFIED = re.compile(r"-|.*\d{4}.*\d:\d\d.*")
+_GROUP = re.compile("gr[ou]+e?p|team|équipe|equipo|ryhmä|групп|组|組|グループ", re.I)
 _TIMESTAMP = re.compile(r"\d{10}")
 
 
@@ -50,10 +54,11 @@ def columns_under(
     names = positions(headings, name_columns)
     if (id_column and not chosen_id) or len(names) < len(name_columns):
         return None
+    headings = [unicodedata.normalize("NFKC", h) for h in headings]  # full-width forms
     is_simple = {"id", "name"} <= {heading.casefold() for heading in headings}
     layout = platforms.PLAIN if is_simple else _layout_of(headings)
     if layout is platforms.PLAIN and not is_simple:
-        headings = _translated(headings, body)
+        headings = _translated(headings, [row for row in body if not is_summary(row)])
         layout = _layout_of(headings)
     key = positions(headings, [layout.key])
     known = (
@@ -66,6 +71,12 @@ def columns_under(
     ids = list(dict.fromkeys([*chosen_id, *others, *key]))
     names = names or _name_columns(headings, is_simple)
     return Columns(layout, headings, ids, names) if ids and (names or key) else None
+
+
+def is_summary(row: list[str]) -> bool:
+    """Whether a row is a label such as "Total" with nothing but numbers beside it."""
+    texts = [cell for cell in row if re.search(r"[^\W\d]", cell)]
+    return len(texts) == 1 and bool(positions(texts, platforms.SUMMARY_LABELS))
 
 
 def _layout_of(headings: list[str]) -> Layout:
@@ -95,12 +106,19 @@ def _translated(headings: list[str], body: list[list[str]]) -> list[str]:
 
     english = dict.fromkeys(matching(re.compile(r"\S+@\S+"))[:1], "Email address")
     same = {i for i, column in enumerate(columns) if len(set(column)) == 1}
-    maxima = [i for i in matching(_MAXIMUM) if i in same and 2 < i < len(columns) - 2]
+    # A plain list can have a constant whole number too, but no dates of modification.
+    dated = max(matching(_MODIFIED), default=0)
+    numbers = matching(_MAXIMUM)
+    numbers += [i for i in matching(_WHOLE_MAXIMUM) if i < dated]
+    maxima = sorted(i for i in numbers if i in same and 2 < i < len(columns) - 2)
     if 0 in matching(_PARTICIPANT) and maxima:
         status = max(english, default=0) + 1
         if not english and positions(headings[1:2], platforms.NAME_HEADINGS):
             status += 1
         english |= {0: "Identifier", 1: "Full name", status: "Status"}
+        between = headings[status + 1 : maxima[-1] - 1]
+        if groups := [h for h in between if _GROUP.search(h)]:
+            english[headings.index(groups[0])] = "Group"
         english |= {maxima[-1] - 1: "Grade", maxima[-1]: "Maximum Grade"}
         english[maxima[-1] + 1] = "Grade can be changed"
     elif english and len(columns) - 1 in same & set(matching(_TIMESTAMP)):

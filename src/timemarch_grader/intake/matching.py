@@ -9,11 +9,14 @@ from timemarch_grader import ClassroomError
 from timemarch_grader.intake.master import Master
 from timemarch_grader.intake.owners import Owners, PathMatch
 from timemarch_grader.intake.platforms import PLATFORMS
+from timemarch_grader.intake.provenance import OtherAssignment
 from timemarch_grader.intake.roster import Student
 from timemarch_grader.intake.similarity import Fingerprints, fingerprints_of
 from timemarch_grader.intake.submission import read_submission
 from timemarch_grader.intake.tables import Rows, folded
 from timemarch_grader.intake.uploads import Upload
+
+UNREADABLE_NAME = "its name cannot be read, because the zip did not write it as UTF-8"
 
 
 class Claim(IntEnum):
@@ -40,6 +43,8 @@ class File:
     released_to: str = ""
     content: int = 0
     fingerprints: Fingerprints = field(default_factory=dict)
+    is_renamed: bool = False
+    is_other_assignment: bool = False
 
     @property
     def name(self) -> str:
@@ -105,11 +110,22 @@ def _examined(upload: Upload, match: PathMatch, master: Master) -> File:
     try:
         work = read_submission(upload.read(), master)
     except ClassroomError as error:
-        return File(upload, match, str(error))
+        return File(
+            upload,
+            match,
+            str(error),
+            is_other_assignment=isinstance(error, OtherAssignment),
+        )
     versions = [work.version_of(cell.name) for cell in master.by_hand]
     content = hash(repr((work.answers, work.own_cells, versions)))
     return File(
-        upload, match, "", work.released_to, content, fingerprints_of(work, master)
+        upload,
+        match,
+        "",
+        work.released_to,
+        content,
+        fingerprints_of(work, master),
+        work.is_renamed,
     )
 
 
@@ -127,7 +143,14 @@ class _Matcher:
     def place_notebook(self, file: File) -> None:
         match, path = file.match, file.upload.path
         by_path, inside = match.candidates, self.owners.with_id(file.released_to)
-        if match.group:
+        if match.group and match.team:
+            for student in match.group:
+                entry = self._give(file, student, claim=Claim.PATH)
+                entry.notes.append(f"the work of the group {match.team}")
+        elif match.anonymous_id and inside:
+            entry = self._give(file, *inside, claim=Claim.ID_INSIDE)
+            entry.notes.append("anonymous, so matched by the id inside it")
+        elif match.group:
             self._share(file, by_path if len(by_path) == 1 else inside)
         elif by_path & inside:
             entry = self._give(file, *inside, claim=Claim.PATH)
@@ -139,7 +162,7 @@ class _Matcher:
             ):  # Moodle numbers the students anew in each assignment
                 entry.doubts.append(
                     f"the roster lacks the number in {path}; is it another "
-                    "assignment's export?"
+                    "assignment's export, or a group's work?"
                 )
         elif len(by_path) == 1 and not (match.is_weak and inside):
             entry = self._give(file, *by_path, claim=Claim.PATH)
@@ -182,6 +205,8 @@ class _Matcher:
             entry.numbers_of = file.released_to
         elif file.released_to:
             entry.doubts.append(f"the notebook was released to {file.released_to:.40}")
+        if file.match.team and not file.match.group:
+            entry.notes.append(f"filed under {file.match.team:.60}, perhaps a group")
         self.submissions_by_student[student].entries.append(entry)
         if file.place:
             self.places[file.place].add(student)
@@ -203,8 +228,12 @@ class _Matcher:
 
     def _leave(self, file: File, candidates: set[Student]) -> None:
         reason = "it matches no one on the roster"
+        if file.match.anonymous_id:
+            reason = f"it is anonymous, and {file.problem or 'has no known id inside'}"
         if candidates:
             reason = f"it could be from {_ids(candidates, ' or ')}"
+        if file.upload.has_unreadable_name:
+            reason += f"; {UNREADABLE_NAME}"
         self.unmatched.append([file.upload.path, file.upload.refusal or reason])
         for student in candidates:
             self.submissions_by_student[student].elsewhere.append(

@@ -23,6 +23,9 @@ class PathMatch:
         is_weak: The match is by a part of a name, or by a number that may be chance.
         has_unknown_key: The roster has the platform's own numbers, but not this one.
         group: Those whom it lists side by side, as the authors of joint work.
+        team: The name of the group under which the platform filed it. The `group` is
+            empty if the roster does not say who the members are.
+        anonymous_id: What the platform has in place of a name.
         start: What the platform has put before the file's name.
         file: The rest of the path.
     """
@@ -36,6 +39,8 @@ class PathMatch:
     is_late: bool = False
     platform: Platform | None = None
     start: str = ""
+    team: str = ""
+    anonymous_id: str = ""
 
 
 def _spellings(name: str) -> set[str]:
@@ -69,6 +74,9 @@ class Owners:
         self._by_key = {key: s for s in students for key in s.keys.items()}
         self._by_id_words: dict[str, set[Student]] = defaultdict(set)
         self._by_name: dict[str, set[Student]] = defaultdict(set)
+        self._by_group: dict[str, set[Student]] = defaultdict(set)
+        for student in (student for student in students if student.group):
+            self._by_group[student.group].add(student)
         for text, student in self._by_id.items():
             self._by_id_words[" ".join(words(text))].add(student)
         for student in students:
@@ -89,7 +97,7 @@ class Owners:
         parts = path.split("/")
         match = self._from_platform(parts) or self._from_words(parts)
         listed = self._mentions([_stem(match.file.rpartition("/")[2])])
-        if _are_distinct(listed) and match.candidates in listed:
+        if _are_distinct(listed) and match.candidates in listed and not match.group:
             match.group = set().union(*listed)
         return match
 
@@ -112,13 +120,38 @@ class Owners:
     def _from_platform(self, parts: list[str]) -> PathMatch | None:
         for index, part in enumerate(parts):
             for platform in PLATFORMS:
-                if found := re.match(platform.download, part):
+                if found := self._start_of(part, platform):
                     rest = filter(None, [part[found.end() :], *parts[index + 1 :]])
                     match = PathMatch(set(), "/".join(rest), platform=platform)
                     match.start = found[0].removesuffix("_") + "_"
                     self._weigh(match, platform, found.groupdict(""), parts[:index])
                     return match
         return None
+
+    def _start_of(self, part: str, platform: Platform) -> re.Match[str] | None:
+        """What the platform has put at the start of a part of a path."""
+        for pattern in platform.other_downloads:
+            found = re.match(pattern, part)
+            if found and self._confirms(platform, found):
+                return found
+        return re.match(platform.download, part)
+
+    def _confirms(self, platform: Platform, found: re.Match[str]) -> bool:
+        following = found[0].split("_")[-2]  # in a pair's file name, the partner's id
+        return bool(
+            (platform.name, found["key"]) in self._by_key
+            or folded(found["name"]) in self._by_name
+            or (self.with_id(found["key"]) and not self.with_id(following))
+        )
+
+    def _groups_named(self, name: str) -> list[set[Student]]:
+        """Platforms drop punctuation from a name, so several groups may fit."""
+        if name in self._by_group:
+            return [self._by_group[name]]
+        key = folded(name)
+        return [
+            m for group, m in self._by_group.items() if key and folded(group) == key
+        ]
 
     def _weigh(
         self,
@@ -130,8 +163,8 @@ class Owners:
         name, key = stated.get("name", ""), stated.get("key", "")
         match.date = _moment(stated["date"]) if "date" in stated else None
         match.is_late = bool(stated.get("late"))
-        if keyed := self._by_key.get((platform.name, key)):
-            match.candidates = {keyed}
+        match.anonymous_id = stated.get("anonymous", "")
+        if match.anonymous_id or self._weigh_key(match, platform, name, key):
             return
         # The title before a login may hold underscores, and so may the login.
         pieces = stated.get("login", "").split("_")
@@ -144,6 +177,28 @@ class Owners:
         match.is_weak = not named or match.has_unknown_key
         named = named or self._named_in_part(name)
         match.candidates = named & (others | numbered) or named or others or numbered
+
+    def _weigh_key(
+        self, match: PathMatch, platform: Platform, name: str, key: str
+    ) -> bool:
+        """Say whether the platform's number, or a group's name, settles the owner."""
+        keyed = self._by_key.get((platform.name, key))
+        is_own = keyed is not None and _is_called(keyed, name)
+        groups = self._groups_named(name) if platform.feedback else []
+        if not platform.numbers_groups:
+            sender = {keyed} if keyed else self.with_id(key)
+            groups = [members for members in groups if sender & members]
+        if groups:
+            match.candidates = set().union(*groups)
+            match.is_weak = len(groups) > 1
+            if len(groups) == 1:
+                match.group, match.team = groups[0], next(iter(groups[0])).group
+            return True
+        # Moodle numbers groups too, and participants anew in each assignment.
+        if keyed is None or (platform.numbers_groups and not is_own):
+            return False
+        match.candidates, match.team = {keyed}, "" if is_own else name
+        return True
 
     def _named_in_part(self, name: str) -> set[Student]:
         """Those whose name holds every word of `name`, or the other way round."""
@@ -178,6 +233,14 @@ class Owners:
                 if not any(a <= i and j <= b and b - a > j - i for a, b in spans)
             ]
         return mentions
+
+
+def _is_called(student: Student, name: str) -> bool:
+    """Whether a platform may have written this name for the student."""
+    given, own = set(words(name)), set(words(student.name))
+    spellings = _spellings(student.name) | {folded(student.pseudonym)}
+    is_part = len(given & own) > 1 and (given <= own or own <= given)
+    return is_part or folded(name) in spellings
 
 
 def _stem(name: str) -> str:

@@ -13,19 +13,26 @@ class Platform:
 
     Attributes:
         download: The start of a submission's name. Its groups are the student's
-            `name`, the platform's own `key` or the `login`, a `date`, and `late`.
+            or the group's `name`, the platform's own `key` or the `login`, a `date`,
+            `late`, and the `anonymous` id.
+        other_downloads: Starts that an ordinary file name can have too, and that count
+            only if the roster confirms them.
         extra_files: The paths of files that the platform adds to a download.
         feedback: The end of a feedback file's name, which starts as the download's.
         feedback_start: That start, from the roster alone.
         keys_may_be_ids: Whether lecturers use its own numbers as ids.
+        numbers_groups: Whether a group's file has the group's number as its key, which
+            may equal a student's. Otherwise it has the number of one of the members.
     """
 
     name: str
     download: str
+    other_downloads: tuple[str, ...] = ()
     extra_files: str = ""
     feedback: str = ""
     feedback_start: str = ""
     keys_may_be_ids: bool = False
+    numbers_groups: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Layout:
         marks: Matches the heading of a column for marks; a group is its maximum.
         key: The heading of the platform's own number.
         maximum: The heading of the column, or the label of the row, with the maximum.
-        status: The heading of a column that says whether work was late.
+        status: The heading of a column that says whether work was late or a draft.
         dummy: The name of a student whom the platform invents.
         prefix: What the platform puts before each id.
     """
@@ -55,13 +62,19 @@ class Layout:
 
 MOODLE = Platform(
     "Moodle",
-    r"(?P<name>.+?)_(?P<key>\d+)_assignsubmission_[a-z]+(?:_|$)",
+    r"(?P<name>.+?)(?:_(?P<key>\d+))?_assignsubmission_[a-z]+(?:_|$)",
+    numbers_groups=True,
     feedback="feedback.html",
     feedback_start="{name}_{key}_assignsubmission_file_",
 )
 CANVAS = Platform(
     "Canvas",
-    r"(?P<name>[^\d_]+)_(?P<late>(?i:late)_)?(?P<key>\d+)_\d+_",
+    r"(?:(?P<name>[^\d_]+)_)??(?P<late>(?i:late)_)?"
+    r"(?:anon_(?P<anonymous>[A-Za-z\d]{5})|(?<=_)(?P<key>\d+))_\d+_",
+    other_downloads=(
+        r"(?P<name>.+?)_(?P<late>(?i:late)_)?(?P<key>\d+)_\d+_",
+        r"(?P<name>.+?_\d+)_(?P<late>(?i:late)_)?(?P<key>\d+)_\d+_",
+    ),
     # Canvas shows the file under the name of the notebook that it answers.
     feedback="feedback.ipynb",
     keys_may_be_ids=True,
@@ -92,14 +105,14 @@ LAYOUTS = (
     Layout(
         "Moodle's gradebook",
         MOODLE,
-        signature=(r"Last downloaded from this course|.+: .+ \(Real\)",),
-        marks=r"(?!.* total \()[^|]+ \(Real\)",
+        signature=(r"Last downloaded from this course|.+:.+\(Real\)",),
+        marks=r"(?!.* total ?\()[^|]+\(Real\)",
     ),
     Layout(
         "Canvas's gradebook",
         CANVAS,
         signature=("Student|LastName", "ID", "Section"),
-        marks=r".+ \(\d+\)",
+        marks=r".+\(\d+\)",
         key="ID",
         maximum="Points Possible",
         dummy="Student, Test",
@@ -107,8 +120,8 @@ LAYOUTS = (
     Layout(
         "Blackboard's Grade Center",
         BLACKBOARD,
-        signature=(r".+\|\d+|Last Access", "Username"),
-        marks=r"[^[]+(?:\[Total Pts: ([\d.,]+) [^]]*\] ?)?\|\d+",
+        signature=(r".+\| ?\d+|Last Access", "Username"),
+        marks=r".+?(?:\[Total Pts: ?(?:up to )?([\d.,]+)[^]]*\] ?)?\| ?\d+",
     ),
     Layout(
         "Brightspace's grades",
@@ -144,4 +157,15 @@ FAMILY_NAME_HEADINGS = (
     "Last name", "Surname", "Family name", "Nachname", "Nom de famille", "Nom",
     "Apellido(s)", "Achternaam",
 )  # fmt: skip
+GROUP_HEADINGS = ("Group", "Group name", "Submission group", "Team")
+SUMMARY_LABELS = (
+    "Total", "Totals", "Sum", "Average", "Mean", "Overall average", "Summe", "Gesamt",
+    "Mittelwert", "Moyenne", "Promedio", "Totaal", "合计",
+)  # fmt: skip
+DRAFT_STATUS = re.compile(
+    "draft|entwurf|brouillon|borrador|kladwerk|bozza|rascunho|草稿|下書き|مسودة", re.I
+)
+NO_SUBMISSION_STATUS = re.compile(
+    "no submission|keine abgabe|pas de travail|sin entrega|geen ingestuurde", re.I
+)
 LATE_STATUS = re.compile(r"\b(?:late|laat|(?:re)?tarde?|atrasado)\b|spät", re.I)

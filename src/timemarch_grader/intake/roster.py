@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.intake.headings import Columns, columns_under, positions
-from timemarch_grader.intake.platforms import LATE_STATUS, NUMBER_HEADINGS
-from timemarch_grader.intake.tables import LARGEST_TABLE, Table, readings, tidy
+from timemarch_grader.intake.headings import (
+    Columns,
+    columns_under,
+    is_summary,
+    positions,
+)
+from timemarch_grader.intake.platforms import GROUP_HEADINGS, NUMBER_HEADINGS, WORKSHEET
+from timemarch_grader.intake.tables import Table, readings, tidy
 
-LARGEST_ROSTER = LARGEST_TABLE
 _ID = re.compile(r"[^\W_][\w.@+'-]{0,79}(?<!\.)")
 _MANGLED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+|\d+\.0+", re.I)
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³])(\.|$)", re.I)
@@ -23,14 +27,18 @@ class Student:
     Attributes:
         aliases: The student's other ids, such as a login and an email address.
         keys: A platform's own number for the student, by the platform's name.
-        is_late: Whether the roster says that the work came late.
+        status: What the roster says about the submission, such as that it is late.
+        group: The name of the student's group, if the roster has one.
+        pseudonym: What the platform calls the student during blind marking.
     """
 
     id: str
     name: str
     aliases: tuple[str, ...] = field(default=(), compare=False)
     keys: dict[str, str] = field(default_factory=dict, compare=False)
-    is_late: bool = field(default=False, compare=False)
+    status: str = field(default="", compare=False)
+    group: str = field(default="", compare=False)
+    pseudonym: str = field(default="", compare=False)
 
     @property
     def file_name(self) -> str:
@@ -58,6 +66,11 @@ class Roster:
     def students(self) -> list[Student]:
         """In the order of the file."""
         return list(self.rows)
+
+    @property
+    def is_for_group_work(self) -> bool:
+        """Whether it is Moodle's worksheet of an assignment that groups submit."""
+        return self.columns.layout is WORKSHEET and any(s.group for s in self.rows)
 
 
 def read_roster(path: Path) -> list[Student]:
@@ -143,6 +156,8 @@ def _enrol(
 def _is_a_student(row: list[str], headings: list[str], columns: Columns) -> bool:
     if not any(row) or [c.casefold() for c in row] == [h.casefold() for h in headings]:
         return False
+    if columns.layout.platform and is_summary(row):
+        return False
     if columns.of(columns.layout.key) is None:
         return True
     cells = dict(enumerate(row))
@@ -157,19 +172,25 @@ def _bare(cell: str, columns: Columns) -> str:
 
 
 def _student(row: list[str], id_column: int, columns: Columns) -> Student:
-    layout, keys = columns.layout, {}
+    layout, keys, pseudonym = columns.layout, {}, ""
     ids = {column: _bare(row[column], columns) for column in columns.ids}
     name = " ".join(filter(None, (row[column] for column in columns.names)))
     if layout.platform and (key := columns.of(layout.key)) is not None:
-        ids[key] = keys[layout.platform.name] = re.sub(r"^\D*", "", row[key])
+        ids[key] = keys[layout.platform.name] = re.sub(r"^\D*|[.,]0+$", "", row[key])
+        pseudonym = re.sub(r"[\d.]+$", "", row[key])
         name = name if columns.names else row[key]
-    status = columns.of(layout.status)
+    status, groups = (
+        columns.of(layout.status),
+        positions(columns.headings, GROUP_HEADINGS),
+    )
     return Student(
         ids[id_column],
         name,
         tuple(text for text in ids.values() if text and text not in keys.values()),
         keys,
-        status is not None and bool(LATE_STATUS.search(row[status])),
+        "" if status is None else row[status],
+        row[groups[0]] if groups else "",
+        pseudonym,
     )
 
 

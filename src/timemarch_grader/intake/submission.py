@@ -4,9 +4,8 @@ import ast
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
-from timemarch_grader import ClassroomError
+from timemarch_grader import ClassroomError, Json
 from timemarch_grader.intake.cells import (
     additions,
     joined,
@@ -17,6 +16,7 @@ from timemarch_grader.intake.cells import (
     version,
 )
 from timemarch_grader.intake.master import FORMAT, ID_LINE, MARKER, Cell, Master
+from timemarch_grader.intake.provenance import require_copy_of
 
 MOST_OWN_CELLS = 200
 
@@ -34,9 +34,9 @@ class Part:
 
     name: str
     source: str
-    outputs: list[Any] = field(default_factory=list)
-    attachments: dict[str, Any] = field(default_factory=dict)
-    fresh_outputs: list[Any] = field(default_factory=list)
+    outputs: list[Json] = field(default_factory=list)
+    attachments: Json = field(default_factory=dict)
+    fresh_outputs: list[Json] = field(default_factory=list)
 
 
 @dataclass
@@ -52,6 +52,7 @@ class Submission:
         parts: The cells of each written answer, with those added to it.
         added_text: Every cell of text that the student added, wherever it stands.
         files: What was handed in beside the notebook, by path.
+        is_renamed: Whether it was released under another name than the master has.
     """
 
     answers: dict[str, str] = field(default_factory=dict)
@@ -62,6 +63,7 @@ class Submission:
     parts: dict[str, list[Part]] = field(default_factory=dict)
     added_text: list[Part] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
+    is_renamed: bool = False
 
     def text_of(self, name: str) -> str:
         """The whole of a written answer."""
@@ -91,11 +93,14 @@ def read_submission(data: bytes, master: Master) -> Submission:
     stamp = mapping(mapping(notebook.get("metadata")).get("timemarch"))
     if stamp.get("format", FORMAT) != FORMAT:
         raise ClassroomError(f"it has format {stamp['format']!r:.20}: update timemarch")
+    cells = list(map(mapping, notebook["cells"]))
+    require_copy_of(master, cells, joined(stamp.get("assignment")))
     reader = _Reader(master, Submission(released_to=joined(stamp.get("student"))))
-    for raw in notebook["cells"]:
-        reader.take(mapping(raw))
+    for raw in cells:
+        reader.take(raw)
     work = reader.finished()
     if stamp.get("assignment", master.name) != master.name:
+        work.is_renamed = True
         work.doubts.append(f"it was released as {stamp['assignment']!s:.60}")
     return work
 
@@ -115,7 +120,7 @@ class _Reader:
         self.work.parts = {cell.name: [] for cell in master.by_hand}
         self.previous = self.question = ""
 
-    def take(self, raw: dict[str, Any]) -> None:
+    def take(self, raw: Json) -> None:
         source, is_code = joined(raw.get("source")), raw.get("cell_type") == "code"
         outputs = raw.get("outputs")
         part = Part(
@@ -228,9 +233,7 @@ def _choose(cell: Cell, versions: list[str], work: Submission) -> None:
         work.answers[cell.name] = attempts[0]
 
 
-def _recognized(
-    raw: dict[str, Any], source: str, known: dict[str, Cell]
-) -> Cell | None:
+def _recognized(raw: Json, source: str, known: dict[str, Cell]) -> Cell | None:
     """By the comment first: a copied cell keeps metadata that is not its own."""
     marked = [known[name] for name in MARKER.findall(source) if name in known]
     name = mapping(mapping(raw.get("metadata")).get("nbgrader")).get("grade_id")

@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from zipfile import BadZipFile
 
 import chardet
@@ -17,7 +16,8 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from timemarch_grader import ClassroomError
 
-Rows = list[list[Any]]
+Value = str | float | None
+Rows = list[list[Value]]
 LARGEST_TABLE = 5_000_000  # bytes
 LONGEST_CELL = 32_000  # Excel holds 32,767 characters
 _SPREADSHEETS_WRITE = (
@@ -126,7 +126,7 @@ def storable(text: str) -> str:
 def csv_bytes(rows: Rows, separator: str = ",", encoding: str = "utf-8-sig") -> bytes:
     """A CSV file. Text that a spreadsheet would run gets a leading apostrophe."""
 
-    def written(value: Any) -> Any:
+    def written(value: Value) -> Value:
         if isinstance(value, str) and _FORMULA.match(value):
             return "'" + value
         return f"{value:g}" if isinstance(value, float) else value
@@ -146,7 +146,7 @@ def workbook_bytes(sheets: Mapping[str, Rows]) -> bytes:
         for r, row in enumerate(rows, start=1):
             for c, value in enumerate(row, start=1):
                 is_text = isinstance(value, str)
-                cell = sheet.cell(r, c, storable(value) if is_text else value)
+                cell = sheet.cell(r, c, storable(str(value)) if is_text else value)
                 cell.alignment = wrapped
                 if is_text:
                     cell.data_type, cell.number_format = "s", "@"

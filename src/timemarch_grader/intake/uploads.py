@@ -1,25 +1,29 @@
 """Lists the files in a folder or a zip. Nothing is extracted or changed."""
 
-import contextlib
 import io
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.intake.tables import words
 
 LARGEST_FILE = 50_000_000
 LARGEST_ARCHIVE = 2_000_000_000  # bytes when unpacked
 MOST_ENTRIES = 20_000
+MOST_NESTED_ZIPS = 3  # inside the download
 _SYSTEM_FILES = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
-# A zip may leave the encoding of its names unsaid: macOS's, then those of Windows.
-_NAME_ENCODINGS = ("utf-8", "cp850", "gbk", "cp852", "cp866", "cp932", "cp949", "big5")
-_DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError)
+_DAMAGED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    RuntimeError,
+    OSError,
+    EOFError,
+    UnicodeError,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,11 @@ class Upload:
     path: str
     opener: Callable[[], bytes] = bytes
     refusal: str = ""
+
+    @property
+    def has_unreadable_name(self) -> bool:
+        """Whether its zip wrote the name in an encoding other than UTF-8."""
+        return "\ufffd" in self.path
 
     def read(self) -> bytes:
         """The content; a refused or damaged file raises `ClassroomError`."""
@@ -40,26 +49,38 @@ class Upload:
             raise ClassroomError(f"it cannot be read ({error!s:.80})") from None
 
 
-def list_uploads(source: Path, names: Collection[str] = ()) -> list[Upload]:
-    """Every file that a student may have handed in, also inside students' own zips.
-
-    Args:
-        names: The students' names, which show how an archive's paths are encoded.
-    """
-    known = {word for name in names if not name.isascii() for word in words(name)}
+def list_uploads(source: Path) -> list[Upload]:
+    """Every file that a student may have handed in, also inside students' own zips."""
     if source.is_dir():
         uploads = list(_in_folder(source))
     elif zipfile.is_zipfile(source):
         try:
             archive = zipfile.ZipFile(source)
-            uploads = _in_archive(lambda: archive, "", LARGEST_ARCHIVE, known)
+            uploads = _in_archive(lambda: archive, "", _Budget(LARGEST_ARCHIVE))
         except (ClassroomError, *_DAMAGED) as error:
             raise ClassroomError(f"{source} is refused: {error}") from None
     else:
         raise ClassroomError(f"{source} is neither a folder nor a zip archive")
-    return sorted(
-        (inner for u in uploads for inner in _unwrapped(u, known)), key=lambda u: u.path
-    )
+    files = (inner for upload in uploads for inner in _unwrapped(upload, _Budget()))
+    return sorted(files, key=lambda upload: upload.path)
+
+
+@dataclass
+class _Budget:
+    """What a zip may still unpack to, together with the zips inside it."""
+
+    size: int = 4 * LARGEST_FILE
+    entries: int = MOST_ENTRIES
+
+    def spend(self, entries: list[zipfile.ZipInfo]) -> None:
+        size = sum(entry.file_size for entry in entries)
+        if len(entries) > self.entries or size > self.size:
+            raise ClassroomError(
+                f"it unpacks to more than {self.size // 10**6:,} MB or "
+                f"{self.entries:,} files"
+            )
+        self.size -= size
+        self.entries -= len(entries)
 
 
 def _is_system_file(part: str) -> bool:
@@ -83,16 +104,13 @@ def _in_folder(root: Path) -> Iterator[Upload]:
 
 
 def _in_archive(
-    archive: Callable[[], zipfile.ZipFile], prefix: str, limit: int, known: set[str]
+    archive: Callable[[], zipfile.ZipFile], prefix: str, budget: _Budget
 ) -> list[Upload]:
     entries = archive().infolist()
-    if len(entries) > MOST_ENTRIES or sum(entry.file_size for entry in entries) > limit:
-        raise ClassroomError(
-            f"it unpacks to more than {limit // 10**6:,} MB or {MOST_ENTRIES:,} files"
-        )
+    budget.spend(entries)
     uploads = []
     for entry in entries:
-        name = _entry_name(entry, known)
+        name = _entry_name(entry)
         parts = name.split("/")
         if ".." in parts or name.startswith("/") or parts[0].endswith(":"):
             uploads.append(
@@ -110,32 +128,28 @@ def _entry(archive: Callable[[], zipfile.ZipFile], entry: zipfile.ZipInfo) -> by
         return file.read(LARGEST_FILE)  # should the archive understate the size
 
 
-def _entry_name(entry: zipfile.ZipInfo, known: set[str]) -> str:
-    """Where the zip names no encoding, the reading that spells most known words."""
-
-    def merit(reading: str) -> tuple[bool, int]:
-        return "\ufffd" not in reading, len(known.intersection(words(reading)))
-
+def _entry_name(entry: zipfile.ZipInfo) -> str:
+    """Names are read as UTF-8, which macOS writes without setting the zip's flag."""
     name = entry.filename
-    if not (entry.flag_bits & 0x800 or name.isascii()):
-        with contextlib.suppress(UnicodeError):  # Python has found a Unicode name
-            raw = name.encode("cp437")
-            name = max((raw.decode(e, "replace") for e in _NAME_ENCODINGS), key=merit)
+    if not entry.flag_bits & 0x800 and name == entry.orig_filename:
+        name = name.encode("cp437").decode("utf-8", "replace")
     return name.replace("\\", "/")
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=MOST_NESTED_ZIPS)
 def _opened(upload: Upload) -> zipfile.ZipFile:
-    """Of the zips inside a download, only the one in use is held in memory."""
+    """Of the zips inside a download, only those in use are held in memory."""
     return zipfile.ZipFile(io.BytesIO(upload.read()))
 
 
-def _unwrapped(upload: Upload, known: set[str]) -> list[Upload]:
-    archive = partial(_opened, upload)
+def _unwrapped(upload: Upload, budget: _Budget, depth: int = 1) -> list[Upload]:
     if not upload.path.lower().endswith(".zip"):
         return [upload]
+    if depth > MOST_NESTED_ZIPS:
+        return [Upload(upload.path, refusal="it is a zip inside too many other zips")]
     try:
-        inside = _in_archive(archive, f"{upload.path}/", 4 * LARGEST_FILE, known)
+        inside = _in_archive(partial(_opened, upload), f"{upload.path}/", budget)
     except (ClassroomError, *_DAMAGED) as error:
         return [Upload(upload.path, refusal=str(error))]
-    return inside or [upload]
+    files = [file for inner in inside for file in _unwrapped(inner, budget, depth + 1)]
+    return files or [upload]

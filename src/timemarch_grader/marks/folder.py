@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from timemarch_grader import ClassroomError
-from timemarch_grader.marks.marking import Marks
+from timemarch_grader.marks.scoring import Marks
 
 
 class Folder:

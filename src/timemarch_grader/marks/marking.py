@@ -2,101 +2,157 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
+from timemarch_grader import ClassroomError
 from timemarch_grader.intake.master import Cell, Master
 from timemarch_grader.intake.submission import Submission
+from timemarch_grader.marks.scoring import NOT_ANSWERED, Marks, record
+from timemarch_grader.running.outcomes import Outcome
+from timemarch_grader.running.plan import Names, Plan
+from timemarch_grader.running.planning import names_in, step_for
 from timemarch_grader.running.sandbox import Sandbox
 from timemarch_grader.running.schedule import schedule
 from timemarch_grader.running.supervisor import (
     Crashed,
+    Idle,
     Limits,
-    Outcome,
+    MachineFault,
     Stopped,
-    Worker,
+    running,
 )
 
 START_UP_SECONDS = 60  # for the master's own cells, which import the libraries
 MOST_STOPPED_OWN_CELLS = 3
-NOT_ANSWERED = "Not answered."
-_START_UP = Cell("start-up", "given", "", True, "", "", 0)
-# Their messages speak of types and names, so they give no hidden test away.
-_REVEALING_NOTHING = ("AttributeError", "TypeError", "NameError", "IndexError")
+_START_UP = Cell("start-up", "start", "", True, "", "", 0)
+_STUDENTS = ("answer", "written", "own")
 
 
 @dataclass
-class Marks:
-    """The result for one student.
+class _Attempts:
+    """What the runs of one submission have shown so far.
 
     Attributes:
-        points: By question; empty if the submission could not be graded.
-        remarks: By question, for the student. They reveal no hidden test.
-        doubts: For the lecturer, who should take a look.
-        written: The answers that are left to the lecturer.
-        ungraded: Why there are no points, if there are none.
-        notes: Facts for the lecturer that call for no look.
-        tests: The points of each test.
-        measured: By question, what the checks that passed have measured.
-        faults: By cell, the lines of the student's code at which an error arose.
-        outputs: By cell, what the code of the written answers showed.
-        versions: By question, a word that changes when the answer does.
-        crashed: Whether a worker died, so that another run may do better.
+        lost: Why each question that broke a limit is lost.
+        crashed: The questions during which a process has died.
+        outcomes: Those of the last run, each cell at its best.
     """
-
-    points: dict[str, float] = field(default_factory=dict)
-    remarks: dict[str, list[str]] = field(default_factory=dict)
-    doubts: list[str] = field(default_factory=list)
-    written: dict[str, str] = field(default_factory=dict)
-    ungraded: str = ""
-    notes: list[str] = field(default_factory=list)
-    tests: dict[str, float] = field(default_factory=dict)
-    measured: dict[str, list[str]] = field(default_factory=dict)
-    faults: dict[str, list[int]] = field(default_factory=dict)
-    outputs: dict[str, list[Any]] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
-    crashed: bool = False
-
-    @property
-    def status(self) -> str:
-        """One line for the spreadsheet."""
-        details = "; ".join([*self.doubts, *self.notes])
-        if self.ungraded:
-            return "; ".join(filter(None, [self.ungraded, details]))
-        return ": ".join(filter(None, ["check" if self.doubts else "ok", details]))
-
-
-@dataclass
-class _Failures:
-    """What stopped earlier runs: why each question was lost, and which crashed once."""
 
     lost: dict[str, str] = field(default_factory=dict)
     crashed: set[str] = field(default_factory=set)
+    is_provisional: bool = False
+    outcomes: dict[Cell, Outcome] = field(default_factory=dict)
+    methods: list[str] = field(default_factory=list)
+
+    def note(self, question: str, stop: Stopped) -> None:
+        if isinstance(stop, Crashed) and question not in self.crashed:
+            self.crashed.add(question)
+        else:
+            self.lost[question] = str(stop)
+            self.is_provisional |= isinstance(stop, Crashed | Idle)
+
+    def keep_best(self, cell: Cell, outcome: Outcome) -> None:
+        earlier = self.outcomes.get(cell)
+        if outcome.kind != "skipped" and (
+            earlier is None
+            or earlier.kind in ("blank", "lookup")
+            or outcome.points_of(cell.points) > earlier.points_of(cell.points)
+        ):
+            self.outcomes[cell] = outcome
 
 
 @dataclass
 class Marker:
-    """Marks submissions of one assignment; several threads may share it."""
+    """Marks submissions of one assignment; several threads may share it.
+
+    Attributes:
+        methods: From the marks of the model answers; see `TrustedSide`.
+    """
 
     master: Master
     limits: Limits
     sandbox: Sandbox | None
+    methods: list[str] = field(default_factory=list)
     cancel: threading.Event = field(default_factory=threading.Event)
+
+    @cached_property
+    def _names(self) -> Names:
+        return names_in(self.master)
 
     def mark(self, work: Submission, student_id: str) -> Marks:
         """Run the work with the numbers that belong to `student_id`."""
-        cells, failures = schedule(self.master, work, student_id), _Failures()
-        while (outcomes := self._run(cells, work, failures)) is None:
-            pass
+        try:
+            return self._marks(work, *self._attempts(work, student_id, self.methods))
+        except MachineFault as fault:
+            ungraded = f"not graded: {fault}; run the command again"
+            return Marks(ungraded=ungraded, is_provisional=True)
+
+    def mark_model(self, student_id: str) -> Marks:
+        """Run the model answers, and refuse the master unless they get full marks.
+
+        A missing library or a faulty test must not become a zero for the whole class.
+        """
+        work = Submission({cell.name: cell.source for cell in self.master.cells})
+        try:
+            cells, attempts = self._attempts(work, student_id, None)
+        except MachineFault as fault:
+            raise ClassroomError(f"The master could not be run: {fault}.") from None
+        marks = self._marks(work, cells, attempts)
+        if marks.points != self.master.points or marks.doubts:
+            failures = [_failure(*pair, cells) for pair in attempts.outcomes.items()]
+            raise ClassroomError(
+                "The master's own answers do not get full marks here, so nothing was "
+                "released or graded.\n"
+                + "\n".join(filter(None, [*failures, *marks.doubts]))
+                + "\nTests run in a process of their own, and get only data from the "
+                'answers: see "Writing a master" in docs/grading.md.'
+            )
+        return marks
+
+    def _attempts(
+        self, work: Submission, student_id: str, methods: list[str] | None
+    ) -> tuple[list[Cell], _Attempts]:
+        """Run the work, and after each stop again without the question that is lost."""
+        cells, attempts = schedule(self.master, work, student_id), _Attempts()
+        shown = {part.name for parts in work.parts.values() for part in parts}
+        while True:
+            left = [_START_UP, *_not_lost(cells, attempts)]
+            steps = [step_for(cell, student_id, cell.name in shown) for cell in left]
+            if self._run(left, Plan(steps, self._names, methods), work, attempts):
+                return cells, attempts
+
+    def _run(
+        self, cells: list[Cell], plan: Plan, work: Submission, attempts: _Attempts
+    ) -> bool:
+        """Say whether the run reached its end."""
+        attempts.outcomes, has_begun = {}, False
+        with running(plan, work.files, self.limits, self.sandbox, self.cancel) as run:
+            for cell in cells:
+                has_begun |= cell.role in _STUDENTS
+                least = START_UP_SECONDS * (cell.role in ("start", "given"))
+                try:
+                    outcome = run.next_outcome(max(self.limits.seconds, least))
+                except Stopped as stop:
+                    if not has_begun:
+                        cause = run.start_up_error() or f"{cell.name} {stop}"
+                        raise MachineFault(f"start-up failed: {cause}") from None
+                    attempts.note(cell.question or cell.name, stop)
+                    return False
+                attempts.keep_best(cell, outcome)
+            attempts.methods = run.methods
+        return True
+
+    def _marks(self, work: Submission, cells: list[Cell], attempts: _Attempts) -> Marks:
         marks = Marks(dict.fromkeys(self.master.points, 0.0), doubts=list(work.doubts))
         marks.written = {c.name: work.text_of(c.name) for c in self.master.by_hand}
         marks.tests = {c.name: 0.0 for c in self.master.cells if c.role == "test"}
         marks.versions = {name: work.version_of(name) for name in work.answers}
         marks.versions |= {name: work.version_of(name) for name in marks.written}
-        marks.crashed = bool(failures.crashed & set(failures.lost))
-        for name, reason in failures.lost.items():
+        marks.is_provisional, marks.methods = attempts.is_provisional, attempts.methods
+        for name, reason in attempts.lost.items():
             marks.doubts.append(f"{name} {reason}")
             marks.remarks[name] = [f"Your code {reason}."]
-        own = {c.name for c in cells if c.role in ("answer", "written", "own")}
+        own = {c.name for c in cells if c.role in _STUDENTS}
         untouched = {
             cell.name
             for cell in self.master.cells
@@ -104,9 +160,9 @@ class Marker:
             and cell.name in work.answers
             and not work.has_attempted(cell)
         }
-        for cell, outcome in outcomes.items():
-            if cell.question not in failures.lost:
-                _record(marks, cell, outcome, own, cell.question in untouched)
+        for cell, outcome in attempts.outcomes.items():
+            if cell.question not in attempts.lost:
+                record(marks, cell, outcome, own, cell.question in untouched)
         if marks.points and not any(marks.points.values()) and not marks.doubts:
             is_open = any(NOT_ANSWERED in texts for texts in marks.remarks.values())
             marks.doubts.append(
@@ -114,108 +170,28 @@ class Marker:
             )
         return marks
 
-    def _run(
-        self, cells: list[Cell], work: Submission, failures: _Failures
-    ) -> dict[Cell, Outcome] | None:
-        """Run all but the lost questions. If the worker is stopped, return None."""
-        outcomes: dict[Cell, Outcome] = {}
-        free = self.master.answer_names()
-        shown = {part.name for parts in work.parts.values() for part in parts}
-        stopped_own = sum(c.role == "own" and c.name in failures.lost for c in cells)
-        with Worker(self.limits, self.sandbox, self.cancel, work.files) as worker:
-            for cell in [_START_UP, *cells]:
-                owner, earlier = cell.question or cell.name, outcomes.get(cell)
-                if (
-                    owner in failures.lost
-                    or (cell.role == "own" and stopped_own >= MOST_STOPPED_OWN_CELLS)
-                    or (earlier and _credit(cell, earlier) == cell.points)
-                ):
-                    continue
-                order = {"name": cell.name, "role": cell.role, "source": cell.source}
-                extras = {"free": free, "is_shown": cell.name in shown}
-                seconds = max(
-                    self.limits.seconds, START_UP_SECONDS * (cell.role == "given")
-                )
-                try:
-                    outcome = worker.run(
-                        {**order, **extras, "visible": cell.blank}, seconds
-                    )
-                    if outcome.kind == "interrupted":
-                        raise Crashed("was interrupted")
-                    if outcome.kind == "limit":
-                        raise Stopped(outcome.message[:80])
-                except Stopped as stop:
-                    if owner in failures.crashed or not isinstance(stop, Crashed):
-                        failures.lost[owner] = str(stop)
-                    else:
-                        failures.crashed.add(owner)
-                    return None
-                if (
-                    earlier is None
-                    or earlier.kind in ("blank", "lookup")
-                    or _credit(cell, outcome) > _credit(cell, earlier)
-                ):
-                    outcomes[cell] = outcome
-        return outcomes
+
+def _not_lost(cells: list[Cell], attempts: _Attempts) -> list[Cell]:
+    stopped = sum(cell.role == "own" and cell.name in attempts.lost for cell in cells)
+    return [
+        cell
+        for cell in cells
+        if (cell.question or cell.name) not in attempts.lost
+        and not (cell.role == "own" and stopped >= MOST_STOPPED_OWN_CELLS)
+    ]
 
 
-def _credit(test: Cell, outcome: Outcome) -> float:
-    if outcome.kind != "passed":
-        return 0.0
-    if outcome.credit is None:
-        return test.points
-    return outcome.credit if 0 <= outcome.credit <= test.points else 0.0
-
-
-def _record(
-    marks: Marks, cell: Cell, outcome: Outcome, own: set[str], is_untouched: bool
-) -> None:
-    def add(texts: list[Any], text: Any) -> None:
-        if text not in texts:
-            texts.append(text)
-
-    def remark(text: str) -> None:
-        add(marks.remarks.setdefault(cell.question, []), text)
-
-    if outcome.outputs:
-        marks.outputs[cell.name] = outcome.outputs
-    for report in outcome.reports:
-        add(marks.measured.setdefault(cell.question, []), report)
+def _failure(cell: Cell, outcome: Outcome, cells: list[Cell]) -> str:
+    """For the lecturer: the line of the master at which a cell failed, if it did."""
     if outcome.kind == "passed":
-        if cell.role == "test":
-            marks.tests[cell.name] = credit = _credit(cell, outcome)
-            marks.points[cell.question] += credit
-            if credit < cell.points:
-                remark(f"A test gave {credit:g} of its {cell.points:g} points.")
-            if outcome.credit not in (None, credit):
-                marks.doubts.append(
-                    f"{cell.name} ends in {outcome.credit:g}, which as partial "
-                    f"credit is not from 0 to {cell.points:g}"
-                )
-    elif cell.role == "given":
-        marks.doubts.append(f"the given cell {cell.name} raised {outcome.type}")
-    elif outcome.kind == "blank" or (is_untouched and outcome.kind == "lookup"):
-        remark(NOT_ANSWERED)
-    elif outcome.kind == "check":
-        remark(outcome.message)
-    else:
-        place = next((p for p in reversed(outcome.frames) if p[0] in own), None)
-        if place:
-            add(marks.faults.setdefault(place[0], []), place[1])
-        remark(_account(cell, outcome, place))
-        if outcome.kind == "lookup":
-            add(marks.doubts, f"{cell.question}: {outcome.type}: {outcome.message:.80}")
-
-
-def _account(cell: Cell, outcome: Outcome, place: tuple[str, int] | None) -> str:
-    """An error in words. The message of a hidden test's own error may be a secret."""
-    arose_in_test = not place or place != outcome.frames[-1]
-    is_secret = (
-        cell.has_hidden_part
-        and arose_in_test
-        and outcome.type not in _REVEALING_NOTHING
-    )
-    error = f"{outcome.type:.60}" + ("." if is_secret else f": {outcome.message}")
-    if place:
-        return f"Line {place[1]} of {place[0]} stopped with {error}"
-    return f"{'A test' if cell.role == 'test' else 'Your cell'} stopped with {error}"
+        earned = outcome.points_of(cell.points)
+        is_short = cell.role == "test" and earned < cell.points
+        return f"{cell.name} gives {earned:g} of {cell.points:g} points." * is_short
+    sources = {c.name: c.source.split("\n") for c in cells}
+    lines = [
+        f"{name}, line {line}: {sources[name][line - 1].strip()}"
+        for name, line in outcome.frames
+        if 0 < line <= len(sources.get(name, []))
+    ]
+    error = f"{outcome.type}: {outcome.message}".removesuffix(": ")
+    return "\n  ".join([*(lines or [cell.name]), error])

@@ -12,7 +12,7 @@ from timemarch_grader.marks.handmarks import (
     HandMarks,
     Key,
 )
-from timemarch_grader.marks.marking import Marks
+from timemarch_grader.marks.scoring import Marks
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,29 @@
 
 import re
 import zipfile
+from dataclasses import replace
 
 import nbformat
 
+from timemarch_grader.intake.master import Master
 from timemarch_grader.intake.matching import Claim, StudentFiles
 from timemarch_grader.intake.platforms import PLATFORMS, Platform
 from timemarch_grader.intake.roster import Student
 from timemarch_grader.intake.tables import storable
 from timemarch_grader.marks.folder import Folder
-from timemarch_grader.reports.pages import feedback_name
+from timemarch_grader.marks.results import Result
+from timemarch_grader.reports.pages import WorkOf, feedback_page
 
 
 def start_from_roster(student: Student) -> tuple[Platform, str] | None:
     """How a file's name must start for a bulk upload, if the roster suffices for it."""
     for platform in PLATFORMS:
-        if platform.feedback_start and platform.name in student.keys:
+        is_by_group = platform.numbers_groups and student.group
+        if (
+            platform.feedback_start
+            and platform.name in student.keys
+            and not is_by_group
+        ):
             # Moodle splits at underscores, and skips a name that starts with . or ~.
             name = " ".join(re.findall(r"[^\W_]+", student.name))
             key = student.keys[platform.name]
@@ -25,53 +33,72 @@ def start_from_roster(student: Student) -> tuple[Platform, str] | None:
 
 
 def write_feedback_zip(
-    folder: Folder, submissions_by_student: dict[Student, StudentFiles]
+    folder: Folder,
+    master: Master,
+    results: list[Result],
+    submissions_by_student: dict[Student, StudentFiles],
+    work_of: WorkOf,
 ) -> None:
-    """Each student's feedback, named so that the platform's bulk upload finds them."""
-    starts = {
-        s: start
-        for s, handed_in in submissions_by_student.items()
-        if (start := _start(s, handed_in))
-    }
-    if not starts:
+    """The feedback, named so that the platform's bulk upload finds its students."""
+    by_start: dict[tuple[Platform, str], list[Result]] = {}
+    for result in results:
+        if start := _start(result.student, submissions_by_student[result.student]):
+            by_start.setdefault(start, []).append(result)
+    if not by_start:
         return
+    served: set[Student] = set()
     with (
         folder.writing("upload/feedback.zip") as file,
         zipfile.ZipFile(file, "w") as archive,
     ):
-        for student, (platform, prefix) in starts.items():
-            page = (folder.root / feedback_name(student)).read_text(encoding="utf-8")
-            is_notebook = platform.feedback.endswith(".ipynb")
-            archive.writestr(
-                zipfile.ZipInfo(storable(prefix) + platform.feedback),
-                _as_notebook(page) if is_notebook else page,
-                zipfile.ZIP_DEFLATED,
-            )
-    left = [
-        s.id
-        for s, handed_in in submissions_by_student.items()
-        if handed_in.entries and s not in starts
-    ]
+        for (platform, prefix), members in by_start.items():
+            if page := _common_page(master, members, work_of):
+                is_notebook = platform.feedback.endswith(".ipynb")
+                content = _as_notebook(page) if is_notebook else page
+                archive.writestr(
+                    zipfile.ZipInfo(storable(prefix) + platform.feedback),
+                    content.encode(errors="replace"),
+                    zipfile.ZIP_DEFLATED,
+                )
+                served |= {result.student for result in members}
+    senders = (s for s, files in submissions_by_student.items() if files.entries)
+    left = [student.id for student in senders if student not in served]
     folder.say(
-        f"{folder.root / 'upload/feedback.zip'} is for {len(starts)} of them."
+        f"{folder.root / 'upload/feedback.zip'} is for {len(served)} of them."
         + f" Send it yourself to {', '.join(left)}." * bool(left)
     )
+
+
+def _common_page(master: Master, members: list[Result], work_of: WorkOf) -> str:
+    """A group's file reaches every member, so there is none if their marks differ."""
+    shown = members[0].student
+    if len(members) > 1:
+        shown = Student("group work", shown.group)
+    pages = {
+        feedback_page(master, replace(result, student=shown), work_of(result.student))
+        for result in members
+    }
+    return pages.pop() if len(pages) == 1 else ""
 
 
 def _start(student: Student, handed_in: StudentFiles) -> tuple[Platform, str] | None:
     if start := start_from_roster(student):
         return start
     # Feedback must not go to the account of a partner, or of a doubtful match.
-    files = [e.file for e in handed_in.entries if e.claim == Claim.PATH] or [
-        file for file in handed_in.others if file.match.candidates == {student}
-    ]
-    matches = [file.match for file in files]
+    own = [e.file for e in handed_in.entries if e.claim == Claim.PATH]
+    anonymous = [e.file for e in handed_in.entries if e.file.match.anonymous_id]
+    if len({file.match.anonymous_id for file in anonymous}) > 1:
+        return None
+    others = [f for f in handed_in.others if student in f.match.candidates]
+    matches = [file.match for file in own or anonymous or others]
     newest = max(
-        matches, key=lambda c: (c.is_late, len(c.start), c.start), default=None
+        matches, key=lambda m: (m.is_late, len(m.start), m.start), default=None
     )
-    if newest and newest.platform and newest.platform.feedback:
-        return newest.platform, newest.start
-    return None
+    if not (newest and newest.platform and newest.platform.feedback):
+        return None
+    # Moodle takes no upload for its default group, which has no number.
+    has_number = re.search(r"\d_(assignsubmission_[a-z]+_)?$", newest.start)
+    return (newest.platform, newest.start) if has_number else None
 
 
 def _as_notebook(page: str) -> str:

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 
 from timemarch_grader import ClassroomError
+from timemarch_grader.intake.headings import is_summary, positions
 from timemarch_grader.intake.master import Master
+from timemarch_grader.intake.platforms import CANVAS, GROUP_HEADINGS, MOODLE
 from timemarch_grader.intake.roster import Roster
 from timemarch_grader.intake.tables import Rows, csv_bytes, tidy, workbook_bytes
 from timemarch_grader.marks.folder import Folder
@@ -71,18 +73,29 @@ def write_import_file(
         folder.say(f"No file to import: the column for the marks is unclear. {advice}")
         return
     width = max(len(table.rows[0]), column + 1)
-    rows: Rows = [(row + [""] * width)[:width] for row in table.rows]
+    padded = [(row + [""] * width)[:width] for row in table.rows]
+    rows: Rows = [list(row) for row in padded]
     rows[0][column] = rows[0][column] or master.name
-    stated = _maximum(roster, rows, column)
-    point = "," if "," in stated or (table.separator == ";" and not stated) else "."
+    stated = _maximum(roster, padded, column)
+    point = _decimal_mark(roster, stated, [column, *target.competing])
     finals = {r.student: r.final for r in results if r.final is not None}
     for student, final in finals.items():
         text = f"{final:g}".replace(".", point)
         rows[roster.rows[student]][column] = text if table.separator else final
+    platform, key = (
+        roster.columns.layout.platform,
+        roster.columns.of(roster.columns.layout.key),
+    )
+    if key is not None:  # a spreadsheet may have turned 48213 into 48213.0
+        for index in roster.rows.values():
+            rows[index][key] = re.sub(r"[.,]0+$", "", table.rows[index][key])
+    left_out = list(target.competing)
+    if platform is CANVAS:  # it would import a column of groups as an assignment
+        left_out += positions(roster.columns.headings, GROUP_HEADINGS)
     rows = [
-        [cell for i, cell in enumerate(row) if i not in target.competing]
-        for row in rows
-        if any(cell != "" for cell in row)
+        [cell for i, cell in enumerate(row) if i not in left_out]
+        for row, original in zip(rows, table.rows)
+        if any(original) and not (platform and is_summary(original))
     ]
     if table.separator:
         name = "upload/marks" + (".xls" if roster.path.suffix == ".xls" else ".csv")
@@ -109,7 +122,17 @@ def write_import_file(
         )
 
 
-def _maximum(roster: Roster, rows: Rows, column: int) -> str:
+def _decimal_mark(roster: Roster, maximum: str, columns: list[int]) -> str:
+    """That of the file's own numbers. Moodle takes a point in every language."""
+    cells = [row[c] for row in roster.table.rows[1:] for c in columns if c < len(row)]
+    for text in (maximum, *cells):
+        if found := re.fullmatch(r"\d+([.,])\d+", text.strip()):
+            return found[1]
+    is_moodle = roster.columns.layout.platform is MOODLE
+    return "," if roster.table.separator == ";" and not is_moodle else "."
+
+
+def _maximum(roster: Roster, rows: list[list[str]], column: int) -> str:
     """The most points, which a platform states in a column, a row or the heading."""
     layout = roster.columns.layout
     if (beside := roster.columns.of(layout.maximum)) is not None:
@@ -117,5 +140,5 @@ def _maximum(roster: Roster, rows: Rows, column: int) -> str:
     for row in rows[1:4]:
         if layout.maximum and tidy(row[0]) == layout.maximum:
             return tidy(row[column])
-    found = re.fullmatch(layout.marks, tidy(rows[0][column]))
+    found = re.fullmatch(layout.marks, [*roster.columns.headings, ""][column])
     return found[1] if found and found.lastindex else ""

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -17,6 +16,7 @@ from timemarch_grader.intake.roster import Student
 from timemarch_grader.intake.submission import Submission
 from timemarch_grader.marks.folder import Folder
 from timemarch_grader.marks.results import Result
+from timemarch_grader.marks.scoring import NO_SANDBOX
 from timemarch_grader.reports.difficulty import scores_of_questions, scores_of_tests
 from timemarch_grader.reports.rendering import Renderer
 from timemarch_grader.running.schedule import schedule
@@ -38,12 +38,20 @@ def feedback_name(student: Student) -> str:
     return f"feedback/{student.file_name}.html"
 
 
+def feedback_page(master: Master, result: Result, work: Submission | None) -> str:
+    """The feedback for one student."""
+    cells = schedule(master, work, result.student.id) if work else []
+    code = {c.name: c.source for c in cells if c.role not in ("given", "test")}
+    template = _PAGES.get_template("feedback.html")
+    return template.render(master=master, result=result, code=code)
+
+
 def write_pages(
     folder: Folder, master: Master, results: list[Result], work_of: WorkOf
 ) -> None:
     """Write every page of a batch."""
 
-    def write(name: str, template: str, **facts: Any) -> None:
+    def write(name: str, template: str, **facts: object) -> None:
         with folder.writing(name) as file:
             for piece in _PAGES.get_template(template).generate(master=master, **facts):
                 file.write(piece.encode(errors="replace"))
@@ -52,9 +60,8 @@ def write_pages(
         return ((result, work_of(result.student)) for result in results)
 
     for result, work in works():
-        cells = schedule(master, work, result.student.id) if work else []
-        code = {c.name: c.source for c in cells if c.role not in ("given", "test")}
-        write(feedback_name(result.student), "feedback.html", result=result, code=code)
+        page = feedback_page(master, result, work)
+        folder.write(feedback_name(result.student), page.encode(errors="replace"))
     if master.by_hand:
         _copy_mathjax(folder)
     renderer = Renderer(folder.root / "answers" / "figures")
@@ -71,6 +78,8 @@ def write_pages(
         "summary.html",
         "summary.html",
         results=results,
+        no_sandbox=NO_SANDBOX,
+        unconfined=sum(NO_SANDBOX in result.marks.notes for result in results),
         questions=scores_of_questions(results),
         tests=scores_of_tests(master, results),
     )

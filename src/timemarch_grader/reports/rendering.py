@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import nh3
@@ -17,6 +16,7 @@ from markupsafe import Markup
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from timemarch_grader import Json
 from timemarch_grader.intake.cells import joined, mapping
 
 LONGEST_TEXT = 50_000
@@ -26,7 +26,7 @@ _TAGS = "table thead tbody tr th td caption figure figcaption img p br div b i s
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
-def _formula(tex: str, options: dict[str, Any]) -> str:
+def _formula(tex: str, options: dict[str, object]) -> str:
     form = r"\[{}\]" if options["display_mode"] else r"\({}\)"
     return form.format(escape(tex))
 
@@ -55,17 +55,17 @@ class Renderer:
         )
         self._markdown.renderer.rules["image"] = self._attached  # type: ignore[attr-defined]
 
-    def text(self, source: str, attachments: dict[str, Any] | None = None) -> Markup:
+    def text(self, source: str, attachments: Json | None = None) -> Markup:
         """Markdown, with its formulas left for MathJax."""
         return Markup(self._markdown.render(_cut(source), {"files": attachments or {}}))
 
-    def outputs(self, outputs: list[Any]) -> Markup:
+    def outputs(self, outputs: Sequence[object]) -> Markup:
         """What a code cell showed."""
         shown = [self._output(mapping(output)) for output in outputs[:MOST_OUTPUTS]]
         rest = len(outputs) - MOST_OUTPUTS
         return Markup("".join(shown) + f"<p>[{rest} more outputs]</p>" * (rest > 0))
 
-    def _output(self, output: dict[str, Any]) -> str:
+    def _output(self, output: Json) -> str:
         data = mapping(output.get("data"))
         if picture := self._picture(data):
             return picture
@@ -87,7 +87,9 @@ class Renderer:
             text = f"{joined(output['ename'])}: {joined(output.get('evalue'))}"
         return f"<pre>{escape(_cut(_COLOURS.sub('', text)))}</pre>"
 
-    def _attached(self, tokens: Sequence[Token], index: int, _: Any, env: Any) -> str:
+    def _attached(
+        self, tokens: Sequence[Token], index: int, _: object, env: Json
+    ) -> str:
         """Only a picture inside the notebook is shown; none is fetched."""
         address = unquote(str(tokens[index].attrGet("src")))
         data = mapping(env["files"].get(address.removeprefix("attachment:")))
@@ -95,7 +97,7 @@ class Renderer:
             f"[picture not in the notebook: {address}]"
         )
 
-    def _picture(self, data: dict[str, Any]) -> str:
+    def _picture(self, data: Json) -> str:
         image = '<img src="{}" alt="A figure in the answer" loading="lazy">'
         for kind in (kind for kind in _PICTURES if kind in data):
             try:

@@ -5,11 +5,17 @@ from collections.abc import Callable
 from timemarch_grader.intake.master import Master
 from timemarch_grader.intake.roster import Student
 from timemarch_grader.intake.submission import Submission
-from timemarch_grader.intake.tables import Rows, csv_bytes, storable, workbook_bytes
+from timemarch_grader.intake.tables import (
+    Rows,
+    Value,
+    csv_bytes,
+    storable,
+    workbook_bytes,
+)
 from timemarch_grader.marks import handmarks
 from timemarch_grader.marks.folder import Folder
-from timemarch_grader.marks.marking import Marks
 from timemarch_grader.marks.results import Result, Slot, result_of
+from timemarch_grader.marks.scoring import Marks
 from timemarch_grader.reports import pages
 
 SPREADSHEETS = (handmarks.WORKBOOK, "grades.xlsx", "grades.csv")
@@ -71,7 +77,7 @@ def _form(master: Master, results: list[Result]) -> dict[str, Rows]:
     return {handmarks.WRITTEN: written, handmarks.OVERRIDES: overrides}
 
 
-def _entries(slot: Slot) -> list[object]:
+def _entries(slot: Slot) -> list[Value]:
     mark, comment = slot.given.mark, storable(slot.given.comment)
     flag = handmarks.CHANGED if slot.is_stale else ""
     stamp = handmarks.stamp(slot.version, mark, comment, flag)

@@ -5,7 +5,6 @@ import io
 import json
 import sys
 import warnings
-from typing import Any
 
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
@@ -14,12 +13,11 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 from traitlets.config import Config
 
+from timemarch_grader import Json
+from timemarch_grader.running.outcomes import LimitReached
+
 KEPT_CHARACTERS = 20_000
 KEPT_BYTES = 3_000_000  # of a cell's pictures and tables
-
-
-class LimitReached(BaseException):
-    """Not an `Exception`, so that a student's `except Exception` lets it pass."""
 
 
 class Screen(io.TextIOBase):
@@ -32,7 +30,7 @@ class Screen(io.TextIOBase):
     def clear(self, keep: bool) -> None:
         """Start on another cell."""
         self.keep, self.count, self.size = keep, 0, 0
-        self.outputs: list[dict[str, Any]] = []
+        self.outputs: list[Json] = []
 
     def write(self, text: str) -> int:
         if self.keep and self.count < KEPT_CHARACTERS:
@@ -44,7 +42,7 @@ class Screen(io.TextIOBase):
             raise LimitReached(f"printed more than {self.limit:,} characters")
         return len(text)
 
-    def show(self, data: dict[str, Any]) -> None:
+    def show(self, data: dict[str, object]) -> None:
         """Keep one display, given in each of its media types."""
         if self.keep and self.size < KEPT_BYTES:
             texts = {
@@ -80,14 +78,14 @@ class Compiler(CachingCompiler):
 class Publisher(DisplayPublisher):
     """Sends `display` to the shell's screen."""
 
-    def publish(self, data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+    def publish(self, data: dict[str, object], *args: object, **kwargs: object) -> None:
         self.shell.screen.show(data)
 
 
 class LastValue(DisplayHook):
     """Sends the value of a cell's last line to the shell's screen."""
 
-    def __call__(self, result: Any = None) -> None:
+    def __call__(self, result: object = None) -> None:
         if result is not None:
             display(result)
 
@@ -97,21 +95,21 @@ class Shell(InteractiveShell):
 
     screen: Screen
 
-    def enable_matplotlib(self, gui: Any = None) -> tuple[None, str]:
+    def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
         return None, "agg"
 
-    def showtraceback(self, *args: Any, **kwargs: Any) -> None:
+    def showtraceback(self, *args: object, **kwargs: object) -> None:
         """The outcome carries the error."""
 
     showsyntaxerror = showindentationerror = showtraceback
 
 
-def start_shell(screen: Screen) -> Shell:
-    """The one shell of this process, with all its output going to `screen`."""
-    sys.stdout = sys.stderr = screen
+def start_shell(screen: Screen, names: dict[str, object] | None = None) -> Shell:
+    """The one shell of this process, with its displays going to `screen`."""
     warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
     shell = Shell.instance(
         config=Config(HistoryManager={"enabled": False}),
+        user_ns=names,
         compiler_class=Compiler,
         display_pub_class=Publisher,
         displayhook_class=LastValue,

@@ -1,186 +1,146 @@
-"""Runs the cells of one submission inside its worker."""
+"""Runs the cells of one submission, in the student's process."""
 
 import ast
-import builtins
 import contextlib
-import numbers
-import symtable
-import traceback
-from collections.abc import Iterator
-from typing import Any
+import json
+import pickle
+from collections.abc import Mapping
+from dataclasses import replace
 
-from timemarch import homework
-from timemarch_grader.running.screen import LimitReached, Shell
+from timemarch_grader.running.names import bound_by, needed_by, statements_of
+from timemarch_grader.running.outcomes import NoInput, Outcome, frames_of, outcome_of
+from timemarch_grader.running.screen import Shell
 
-MOST_REPORTS = 8
-Reply = dict[str, Any]
-
-
-def outcome_of(error: BaseException | None) -> Reply:
-    """What the grader is told."""
-    if error is None:
-        return {"kind": "passed"}
-    if isinstance(error, MemoryError):
-        return {"kind": "limit", "message": "ran out of memory"}
-    if isinstance(error, KeyboardInterrupt):
-        return {"kind": "interrupted"}
-    kinds = {
-        LimitReached: "limit",
-        homework.CheckFailed: "check",
-        NotImplementedError: "blank",
-    }
-    is_lookup = isinstance(error, NameError | ImportError | FileNotFoundError)
-    return {
-        "kind": kinds.get(type(error), "lookup" if is_lookup else "error"),
-        "type": type(error).__name__,
-        "message": str(error)[:600],
-        "frames": frames_of(error)[-20:],
-    }
-
-
-def frames_of(error: BaseException) -> list[tuple[str, int]]:
-    """The cells and lines that led to an error, the innermost last."""
-    places: list[tuple[Any, Any]] = [
-        (frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-    ]
-    if isinstance(error, SyntaxError):
-        places.append((error.filename, error.lineno))
-    return [
-        (file[len("<cell ") : -1], line)
-        for file, line in places
-        if line and str(file).startswith("<cell ")
-    ]
+Namespace = dict[str, object]
 
 
 class Session:
-    """Keeps the student's names and the tests' names apart.
+    """The student's namespace. The tests' process calls the public methods.
 
     Attributes:
         given: What the master's given cells have bound.
-        checks: The namespace of the tests.
-        reserved: The names in it that nothing of the student's replaces.
-        lent: What visible tests have bound in the student's namespace too.
     """
 
     def __init__(self, shell: Shell) -> None:
-        self.shell, self.names = shell, shell.user_ns
-        self.given: dict[str, Any] = {}
-        self.checks: dict[str, Any] = {}
-        self.reserved = set(vars(builtins))
-        self.lent: dict[str, Any] = {}
-        self.free: set[str] = set()
+        self._shell, self._names = shell, shell.user_ns
+        self.given: Namespace = {}
+        self._free: set[str] = set()  # given names that an answer is meant to rebind
+        self._set_aside: Namespace = {}
+        self._needed: set[str] = set()
+        self._visible_tests: list[str] = []
+        self._test_names: Namespace = {}
+        self._lent: Namespace = {}
 
-    def run(self, order: dict[str, Any]) -> Reply:
-        """Run one cell."""
-        self.free = set(order["free"])
-        self.shell.compile.cell = order["name"]
-        self.shell.screen.clear(keep=order["is_shown"])
-        if order["role"] == "given":
-            return self._run_given(order["source"])
-        if order["role"] == "test":
-            return self._run_test(order["name"], order["source"], order["visible"])
-        return self._run_students(order["name"], order["source"], order["is_shown"])
+    def obey(self, method: str, *args: object) -> object:
+        """Call one of the methods below."""
+        return getattr(self, method)(*args)
 
-    def _run_cell(self, source: str, is_shown: bool = False) -> BaseException | None:
-        result = self.shell.run_cell(source, silent=not is_shown)
-        return result.error_before_exec or result.error_in_exec
+    def start(self, free: tuple[str, ...]) -> None:
+        """Learn which given names the student may rebind."""
+        self._free = set(free)
 
-    def _run_students(self, name: str, source: str, is_shown: bool) -> Reply:
+    def begin(self, cell: str, is_shown: bool) -> None:
+        """Start on another cell."""
+        self._shell.compile.cell = cell
+        self._shell.screen.clear(keep=is_shown)
+
+    def look_up(self, name: str) -> tuple[object, ...]:
+        """The value of a name, if it has one."""
+        return (self._names[name],) if name in self._names else ()
+
+    def run_students(self, name: str, source: str, is_shown: bool) -> bytes:
+        """Run a cell that the student wrote."""
+        code = self._python(source)
+        self._needed |= needed_by(code)
+        self._lend()
+        self.begin(name, is_shown)
         error = self._run_cell(source, is_shown)
-        if isinstance(error, ImportError) and (frames := frames_of(error)):
-            # The module may be of the student's machine alone, as google.colab is.
-            for statement in ast.parse(self.shell.transform_cell(source)).body:
+        # Only the student's machine has a keyboard, or a module such as google.colab.
+        if isinstance(error, ImportError | NoInput) and (frames := frames_of(error)):
+            for statement in statements_of(code):
                 if statement.lineno > frames[0][1]:
-                    with contextlib.suppress(Exception):
-                        exec(_compiled([statement], name), self.names)
+                    with contextlib.suppress(Exception, NoInput):
+                        module = ast.Module([statement], [])
+                        exec(compile(module, f"<cell {name}>", "exec"), self._names)
         try:
-            self.shell.screen.show_figures()
+            self._shell.screen.show_figures()
         except Exception as failure:
             error = error or failure
-        return outcome_of(error) | {"outputs": self.shell.screen.outputs}
+        return _encoded(replace(outcome_of(error), outputs=self._shell.screen.outputs))
 
-    def _run_given(self, source: str) -> Reply:
-        theirs, before = self._replaced(), self.names | self.given
-        self.names.update({name: self.given[name] for name in theirs})
+    def run_given(self, name: str, source: str) -> bytes:
+        """Run a given cell, with the names that earlier given cells bound."""
+        self.begin(name, is_shown=False)
+        theirs, before = self._replaced(), self._names | self.given
+        self._names.update({key: self.given[key] for key in theirs})
         error = self._run_cell(source)
-        bound = _changed(self.names, before)
-        self.names.update({k: v for k, v in theirs.items() if k not in bound})
+        bound = _changed(self._names, before)
+        self._names.update({k: v for k, v in theirs.items() if k not in bound})
         # A module that the student had imported first is given all the same.
-        bound |= {n: self.names[n] for n in self._bound_by(source) if n in self.names}
-        self.given |= bound
-        self.checks |= bound
-        self.reserved |= set(bound)
-        return outcome_of(error)
+        for key in bound_by(self._python(source)) & set(self._names):
+            bound[key] = self._names[key]
+        self.given.update(bound)
+        return _encoded(outcome_of(error))
 
-    def _run_test(self, name: str, source: str, visible: str) -> Reply:
-        outcome = self._try(name, source)
-        if outcome["kind"] not in ("passed", "limit") and self._replaced():
-            # The student may have changed a given number to try something out.
-            with self._given_restored():
-                second = self._try(name, source)
-            outcome = second if second["kind"] == "passed" else outcome
-        # In the student's notebook, later cells can use what a visible test defined.
-        for key in self._bound_by(visible) & set(self.checks):
-            if self.names.get(key, self) is self.lent.get(key, self):
-                self.names[key] = self.lent[key] = self.checks[key]
-        return outcome
+    def adopt(self, name: str, pickled: bytes) -> None:
+        """Take the tests' value of a given name, which differs if it is random."""
+        with contextlib.suppress(Exception):
+            if pickle.dumps(self.given[name]) != pickled:
+                self._names[name] = self.given[name] = pickle.loads(pickled)
 
-    def _try(self, name: str, source: str) -> Reply:
-        kept = self.reserved - self.free
-        self.checks |= {k: v for k, v in self.names.items() if k not in kept}
-        before = dict(self.checks)
-        reports: list[str] = []
-        say, homework.passed = homework.passed, reports.append  # type: ignore[assignment]
+    def restore_given(self) -> bool:
+        """Put back the given names that the student rebound; say if there were any."""
+        self._set_aside = self._replaced()
+        self._names.update({name: self.given[name] for name in self._set_aside})
+        return bool(self._set_aside)
+
+    def restore_students(self) -> None:
+        """Undo `restore_given`."""
+        self._names.update(self._set_aside)
+
+    def note_visible_test(self, source: str) -> None:
+        """In the student's notebook, other cells can use what a visible test binds."""
+        self._visible_tests.append(self._python(source))
+        self._lend()
+
+    def _lend(self) -> None:
+        """Run here those visible tests whose names the student's code needs."""
+        needed = self._needed - set(_changed(self._names, self._lent))
+        chosen: list[str] = []
+        for code in reversed(self._visible_tests):
+            if bound_by(code) & needed:
+                chosen.insert(0, code)
+                needed |= needed_by(code) - set(self._names)
+        for code in chosen:
+            self._visible_tests.remove(code)
+            given = {k: v for k, v in self.given.items() if k not in self._free}
+            own = {k: self._test_names[k] for k in self._lent if k in self._test_names}
+            self._test_names.update(self._names | given | own)
+            with contextlib.suppress(Exception, NoInput):
+                exec(code, self._test_names)
+            for key in bound_by(code) & set(self._test_names):
+                if self._names.get(key, self) is self._lent.get(key, self):
+                    self._names[key] = self._lent[key] = self._test_names[key]
+
+    def _run_cell(self, source: str, is_shown: bool = False) -> BaseException | None:
+        result = self._shell.run_cell(source, silent=not is_shown)
+        return result.error_before_exec or result.error_in_exec
+
+    def _python(self, source: str) -> str:
         try:
-            value = _evaluated(self.shell.transform_cell(source), name, self.checks)
-            outcome = outcome_of(None)
-            if isinstance(value, numbers.Real) and not isinstance(value, bool):
-                outcome["credit"] = float(value)  # nbgrader's partial credit
-        except BaseException as error:
-            outcome = outcome_of(error)
-        finally:
-            homework.passed = say
-        self.reserved |= set(_changed(self.checks, before)) | self._bound_by(source)
-        last = {report.partition(": measured")[0]: report[:300] for report in reports}
-        return outcome | {"reports": list(last.values())[:MOST_REPORTS]}
+            return self._shell.transform_cell(source)
+        except Exception:  # running the cell reports it
+            return ""
 
-    def _bound_by(self, source: str) -> set[str]:
-        with contextlib.suppress(SyntaxError):
-            table = symtable.symtable(self.shell.transform_cell(source), "", "exec")
-            symbols = table.get_symbols()
-            return {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
-        return set()
-
-    def _replaced(self) -> dict[str, Any]:
+    def _replaced(self) -> Namespace:
         """What the student has put in the place of given names."""
-        changed = _changed(self.names, self.given)
-        return {k: v for k, v in changed.items() if k in set(self.given) - self.free}
-
-    @contextlib.contextmanager
-    def _given_restored(self) -> Iterator[None]:
-        theirs = self._replaced()
-        self.names.update({name: self.given[name] for name in theirs})
-        try:
-            yield
-        finally:
-            self.names.update(theirs)
+        changed = _changed(self._names, self.given)
+        return {k: v for k, v in changed.items() if k in set(self.given) - self._free}
 
 
-def _changed(after: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+def _changed(after: Mapping[str, object], before: Mapping[str, object]) -> Namespace:
     return {k: v for k, v in after.items() if k not in before or before[k] is not v}
 
 
-def _compiled(statements: list[ast.stmt], cell: str) -> Any:
-    return compile(ast.Module(statements, []), f"<cell {cell}>", "exec")
-
-
-def _evaluated(code: str, cell: str, names: dict[str, Any]) -> Any:
-    """Run code, and return the value that a notebook would show for it."""
-    body = ast.parse(code).body
-    last = body[-1] if body else None
-    if not isinstance(last, ast.Expr) or code.rstrip().endswith(";"):
-        exec(_compiled(body, cell), names)
-        return None
-    exec(_compiled(body[:-1], cell), names)
-    return eval(compile(ast.Expression(last.value), f"<cell {cell}>", "eval"), names)
+def _encoded(outcome: Outcome) -> bytes:
+    return json.dumps(vars(outcome)).encode()
