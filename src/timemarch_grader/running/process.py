@@ -95,11 +95,14 @@ class Process:
             "MPLBACKEND": self._backend,
         }
 
-    def usage(self) -> Usage:
-        """Of the process and all that it started."""
-        seconds, memory, is_idle = 0.0, 0, True
+    def find_children(self) -> None:
+        """Look for new processes. This reads the system's whole list, so it is slow."""
         with contextlib.suppress(psutil.Error):
             self._family |= {self._process, *self._process.children(recursive=True)}
+
+    def usage(self) -> Usage:
+        """Of the process and the children that have been found."""
+        seconds, memory, is_idle = 0.0, 0, True
         for process in self._family:
             with contextlib.suppress(psutil.Error), process.oneshot():
                 seconds += sum(process.cpu_times()[:2])
@@ -114,7 +117,7 @@ class Process:
 
     def kill(self) -> None:
         """End the process and all that it started."""
-        self.usage()
+        self.find_children()
         # A process that detached itself is known only by the environment it inherited.
         for process in () if self._is_confined else psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):

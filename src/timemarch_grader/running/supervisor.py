@@ -15,6 +15,7 @@ from timemarch_grader.running.process import Process
 from timemarch_grader.running.sandbox import Sandbox
 
 POLL_SECONDS = 0.1
+SEARCH_SECONDS = 0.5  # between two searches for child processes
 LONGEST_POLL = 0.5  # if one takes longer, the grader itself was paused
 IDLE_FACTOR, CLOCK_FACTOR = 5, 15  # times the limit of processor time
 _PACKAGE = "timemarch_grader.running"
@@ -63,6 +64,7 @@ class Run:
         self._limits, self._cancel = limits, cancel
         self._reports: queue.Queue[bytes] = queue.Queue()
         self._other_lines: list[bytes] = []
+        self._outcomes, self._next_search = 0, 0.0
         self.methods: list[str] = []
 
     def start(self, sandbox: Sandbox | None) -> None:
@@ -90,12 +92,14 @@ class Run:
     def next_outcome(self, seconds: float) -> Outcome:
         """Wait for the next step to end, or raise `Stopped` or `MachineFault`."""
         processes = self._student, self._tester
+        self._find_children_now_and_then()
         before = [process.usage().seconds for process in processes]
         idle = waited = 0.0
         while not self._cancel.is_set():
             start = time.monotonic()
             with contextlib.suppress(queue.Empty):
                 return self._outcome(self._reports.get(timeout=POLL_SECONDS))
+            self._find_children_now_and_then()
             usages = [process.usage() for process in processes]
             elapsed = min(time.monotonic() - start, LONGEST_POLL)
             waited += elapsed
@@ -110,7 +114,15 @@ class Run:
                 raise MachineFault("the machine was paused or overloaded")
         raise Cancelled
 
+    def _find_children_now_and_then(self) -> None:
+        # In a sandbox, Python itself is a child, which exists by the first outcome.
+        if self._outcomes <= 1 or time.monotonic() > self._next_search:
+            self._student.find_children()
+            self._tester.find_children()
+            self._next_search = time.monotonic() + SEARCH_SECONDS
+
     def _outcome(self, line: bytes) -> Outcome:
+        self._outcomes += 1
         report = json.loads(line or b'{"outcome": {"kind": "crashed"}}')
         stated, self.methods = report["outcome"], report.get("methods", [])
         if stated["kind"] == "crashed":
