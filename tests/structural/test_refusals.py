@@ -163,7 +163,7 @@ def test_a_wrong_tangent_does_not_move_the_limit(factor, count):
 def test_random_numbers_are_named(name):
     rng = np.random.default_rng(0)
     system = tm.Structure(1, 0.2, 1, **{name: lambda _: rng.normal()})
-    with pytest.raises(tm.IntegrationError, match=f"{name} gives .* random numbers"):
+    with pytest.raises(tm.IntegrationError, match=f"{name} returned .* random numbers"):
         tm.solve_structure(system, (0, 1), [1, 0], step=0.1)
 
 

@@ -21,7 +21,7 @@ from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
-from timemarch.marching.events import as_events
+from timemarch.marching.events import Events, as_events
 from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps, even_steps
 from timemarch.marching.lines import lines_through
 from timemarch.marching.segments import Segment, split_at_breakpoints
@@ -70,7 +70,7 @@ def solve_bar(
     velocity: Profile | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_steps: int = MAX_FIXED_STEPS,
     progress: bool = False,

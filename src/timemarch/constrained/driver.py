@@ -1,4 +1,4 @@
-"""`solve_constrained`: checks the start, and marches along the constraints."""
+"""`solve_constrained`: checks `y0`, and integrates along the constraints."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
 from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import StepsRemaining, drive
-from timemarch.marching.events import as_events
+from timemarch.marching.events import Events, as_events
 from timemarch.marching.segments import Segment
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.ode.methods import Method, embedded
@@ -52,7 +52,7 @@ def solve_constrained(
     alpha: float | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_step: float = math.inf,
     max_steps: int | None = None,
@@ -120,8 +120,18 @@ def solve_constrained(
             replace(e, function=partial(_on_constraints, mechanism.terms, e.function))
             for e in as_events(events)
         ]
-    output = t_eval, dense, events, breakpoints, progress
-    return drive(integrator, t_span, start, *output, max_steps=max_steps)
+    return drive(
+        integrator,
+        t_span,
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        names=system.state_names,
+        max_steps=max_steps,
+    )
 
 
 def _require_fit_for_rattle(system: LagrangianSystem, step: float | None) -> None:
@@ -140,7 +150,7 @@ def _require_fit_for_rattle(system: LagrangianSystem, step: float | None) -> Non
         )
 
 
-def _on_constraints(terms: Callable, event: Callable, t: float, y: Array) -> Any:
+def _on_constraints(terms: Callable, event: Callable, t: float, y: Array) -> float:
     return event(t, project(terms, t, y))
 
 
@@ -160,7 +170,7 @@ class _ConstrainedStepper(Stepper):
         self._refused = np.zeros(1, bool)
         shared: dict[str, Any] = {"terms": mechanism.terms, "refused": self._refused}
         if callable(name):
-            method: Any = Method(partial(guard.fixed_step, step=name, **shared))
+            method: Method = Method(partial(guard.fixed_step, step=name, **shared))
         else:
             step = partial(guard.runge_kutta, **shared, projects=self.projects)
             method = embedded(DOPRI5, step)

@@ -1,13 +1,13 @@
 """`solve_dde`: the Bogacki–Shampine pair for equations with constant delays.
 
 It follows the outline of Shampine and Thompson, *Solving DDEs in MATLAB*: a cubic
-for the past, tracked discontinuities, and iteration for short delays.
+for the past, tracked breaking points, and iteration for short delays.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,22 +17,26 @@ from timemarch.core.dense import StepBlock
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
-from timemarch.delay.history import blur, discontinuities, history_function
+from timemarch.delay.history import History, blur, discontinuities, history_function
 from timemarch.delay.past import Past
 from timemarch.delay.step import delay_step
 from timemarch.marching.drive import StepsRemaining, drive
+from timemarch.marching.events import Events
+from timemarch.marching.randomness import require_repeatable
 from timemarch.marching.segments import Segment
 from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
 from timemarch.ode.control import error_norm
 from timemarch.ode.methods import AdaptiveMethod
-from timemarch.ode.steppers import StepControl, Stepper
+from timemarch.ode.steppers import Norm, StepControl, Stepper
 from timemarch.ode.tolerances import Tolerances
+
+DelayStep: TypeAlias = Callable[..., tuple[Array, Array, Array, float]]
 
 
 def solve_dde(
-    f: Callable[..., Any],
+    f: Callable[..., ArrayLike],
     t_span: ArrayLike,
-    history: Any,
+    history: History,
     delays: ArrayLike,
     *,
     y0: ArrayLike | None = None,
@@ -40,12 +44,12 @@ def solve_dde(
     atol: ArrayLike | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    args: Sequence[Any] = (),
-    events: Any = (),
+    args: Sequence[object] = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_step: float = math.inf,
     max_steps: int = MAX_ADAPTIVE_STEPS,
-    method: Callable[..., Any] = delay_step,
+    method: DelayStep = delay_step,
     progress: bool = False,
 ) -> Solution:
     """Solve y'(t) = f(t, y(t), lagged), where lagged[j] = y(t - delays[j]).
@@ -53,13 +57,13 @@ def solve_dde(
     Args:
         f: The right-hand side, `f(t, y, lagged, *args)`.
         t_span: The first and the last time, in that order.
-        history: The state before the start: a constant, or a function of t.
+        history: The state before the initial time: a constant, or a function of t.
         delays: Constant delays. One may be zero, or shorter than the steps.
-        y0: The starting state, if it is not where the history ends.
+        y0: The initial state, if it is not where the history ends.
         t_eval: The times to report. Memory then follows the longest delay only.
         args: Further arguments for `f`, and for the events `g(t, y, *args)`.
         breakpoints: Times at which `f` or the history has a jump or a kink. Steps
-            end there, and wherever the delays carry it.
+            end there, and at the breaking points to which the delays carry it.
         rtol, atol, dense, events, max_step, max_steps, progress: As for `solve`.
         method: Your own version of `delay_step`.
 
@@ -82,7 +86,7 @@ def solve_dde(
     control = StepControl(t1 - t0, tolerances, longest, norm=_as_given)
     origins = np.append(checks.numbers("breakpoints", breakpoints), t0)
     origins = origins[origins >= t0 - lags.max(initial=0)]
-    stops = discontinuities(origins, lags, t0, t1)
+    breaking_points = discontinuities(origins, lags, t0, t1)
 
     past = Past(before, t0, start, lags)
     rhs = RightHandSide(lambda t, y: f(t, y, past.lagged(t, y), *extra), start)
@@ -90,12 +94,22 @@ def solve_dde(
     step = partial(_attempt, checks.function("method", method), past, norm)
     stepper = _DelayStepper(rhs, AdaptiveMethod(step, 5, 2, _cubics), control=control)
     stepper.earliest, stepper.past = origins.min(), past
-    output = t_eval, dense, events, stops, progress
-    return drive(stepper, (t0, t1), start, *output, args=extra, max_steps=max_steps)
+    return drive(
+        stepper,
+        (t0, t1),
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breaking_points,
+        progress=progress,
+        args=extra,
+        max_steps=max_steps,
+    )
 
 
 class _DelayStepper(Stepper):
-    """Carries the step size across the discontinuities, which are many."""
+    """Carries the step size across the breaking points, which are many."""
 
     earliest: float
     past: Past
@@ -105,6 +119,8 @@ class _DelayStepper(Stepper):
     ) -> Iterator[StepBlock]:
         assert self.control is not None
         a, b, self.control.first_step = segment.start, segment.end, self.next_step
+        if self.next_step is None:
+            require_repeatable("history", self.past.sample_history, a)
         # Keeping just inside makes every delayed value come from the right side.
         near, far = np.minimum(2 * blur(np.array([a, b]), self.earliest), (b - a) / 2)
         return super().march(
@@ -119,9 +135,16 @@ class _DelayStepper(Stepper):
 
 
 def _attempt(
-    method: Any, past: Past, norm: Any, f: Rhs, t: float, y: Array, h: float, k0: Array
-) -> tuple[Array, Any, Any]:
-    """A delay step in the shape of any other. Its stages are its cubic and slope."""
+    method: DelayStep,
+    past: Past,
+    norm: Norm,
+    f: Rhs,
+    t: float,
+    y: Array,
+    h: float,
+    k0: Array,
+) -> tuple[Array, float, Array]:
+    """A delay step in the shape of any other. Its stages are its cubic and f."""
     y_new, slope, cubic, error = method(f, past, t, y, h, k0, norm)
     past.guess = None
     stages = np.concatenate([cubic, [slope]])
@@ -132,7 +155,7 @@ def _attempt(
     return y_new, error, stages
 
 
-def _as_given(error: float, *unused: Any) -> float:
+def _as_given(error: float, *unused: object) -> float:
     return error
 
 

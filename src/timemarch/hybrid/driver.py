@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,16 +14,17 @@ from timemarch.hybrid.result import HybridSolution
 from timemarch.hybrid.system import modes_of
 from timemarch.hybrid.zeno import time_to_accumulation
 from timemarch.marching.drive import drive
-from timemarch.marching.events import as_events
+from timemarch.marching.events import Events, as_events
 from timemarch.marching.limits import require_steps
 from timemarch.marching.stalling import HOPELESS, MAX_ADAPTIVE_STEPS
 from timemarch.ode import methods
 from timemarch.ode.steppers import StepControl
+from timemarch.ode.tableaux import Tableau
 from timemarch.ode.tolerances import ScaledAtol, Tolerances
 
 
 def solve_hybrid(
-    system: Any,
+    system: object,
     t_span: ArrayLike,
     y0: ArrayLike,
     *,
@@ -33,9 +33,9 @@ def solve_hybrid(
     atol: ArrayLike | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    args: Sequence[Any] = (),
-    method: Any = "dopri5",
-    events: Any = (),
+    args: Sequence[object] = (),
+    method: str | methods.Method | Tableau | methods.Step = "dopri5",
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_step: float = math.inf,
     zeno_rule: Callable[[Sequence[float]], float] = time_to_accumulation,
@@ -48,9 +48,9 @@ def solve_hybrid(
     Args:
         system: A dictionary from names to `Mode`, or a model that has one as its
             attribute `modes`. A model's optional `first_mode(t, y)` names the mode
-            to start in, and raises `ValueError` for an impossible start.
+            to start in, and raises `ValueError` for an impossible `y0`.
         t_span: The first and the last time, forward only.
-        y0: The starting state.
+        y0: The initial state.
         mode: The mode to start in; by default the model's choice, or the first.
         atol: As for `solve`, but by default 1e-12 times the size of each state.
         rtol, t_eval, dense, max_step, progress: As for `solve`.
@@ -63,7 +63,8 @@ def solve_hybrid(
             of the latest intervals between the firings of one transition.
         zeno_tol: Events are no longer resolved once the rule leaves them this much
             time. By default it is 1e-9, times the span if that is less than 1.
-        max_events: The budget of transitions.
+        max_events: The budget of transitions. A run stops early if their steady
+            pace needs a hundred times as many.
 
     Raises:
         ZenoError: Events accumulate, and the transition names no rest mode.
@@ -104,6 +105,16 @@ def solve_hybrid(
     if not any(event.terminal for event in as_events(events)):
         budget = HOPELESS * MAX_ADAPTIVE_STEPS
         require_steps(control.max_step, t1 - t0, budget, "a hybrid run")
-    run = Execution(modes, first, t0, PhaseSolver(record, control, extra), limits)
-    output = t_eval, dense, events, breakpoints, progress
-    return drive(run, (t0, t1), start, *output, args=extra, max_steps=math.inf)
+    run = Execution(modes, first, (t0, t1), PhaseSolver(record, control, extra), limits)
+    return drive(
+        run,
+        (t0, t1),
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        args=extra,
+        max_steps=math.inf,
+    )

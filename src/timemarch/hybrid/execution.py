@@ -19,9 +19,11 @@ from timemarch.hybrid.system import Mode, Transition
 from timemarch.hybrid.zeno import ZenoError
 from timemarch.marching.drive import Integrator, StepsRemaining
 from timemarch.marching.segments import Segment
+from timemarch.marching.stalling import HOPELESS
 
 INTERVALS_KEPT = 8
 MOST_JUMPS_AT_ONCE = 1000
+LEAST_WINDOW = 200  # events between two looks at their pace
 AT_ONCE = 1e-3  # of zeno_tol: rounding leaves tiny gaps between bodies that touch
 
 
@@ -45,7 +47,7 @@ class _Firings:
         default_factory=lambda: deque(maxlen=INTERVALS_KEPT)
     )
     latest: tuple[float, float] | None = None  # the time, and its rounding error
-    outcome: Any = None  # the state after the latest firing's reset
+    outcome: Array = field(default_factory=lambda: np.empty(0))  # of the last reset
     serial: int = 0  # the run's count of events at the latest firing
 
 
@@ -58,11 +60,11 @@ class Execution(Integrator):
         self,
         modes: dict[str, Mode],
         mode: str,
-        t0: float,
+        t_span: tuple[float, float],
         solver: PhaseSolver,
         limits: Limits,
     ) -> None:
-        self.modes, self.mode, self.t = modes, mode, t0
+        self.modes, self.mode, (self.t, self._t_end) = modes, mode, t_span
         self.solver, self.limits = solver, limits
         self._lost = 0.0  # what rounding has dropped from the sum of the phases
         self._firings = {
@@ -75,6 +77,7 @@ class Execution(Integrator):
         self._step_sizes: dict[str, float] = {}
         self._overshoots: dict[int, float] = {}
         self._events = self._jumps_at_once = 0
+        self._last_look, self._last_pace = self.t, 0.0
 
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
@@ -165,7 +168,7 @@ class Execution(Integrator):
             raise IntegrationError(
                 f"{MOST_JUMPS_AT_ONCE} transitions fired without any time passing. "
                 "A guard must be positive while its mode lasts: check its sign, the "
-                "reset and the start. Bodies that collapse into one need a mode.",
+                "reset and y0. Bodies that collapse into one need a mode.",
                 self.t,
                 "zeno",
             )
@@ -176,6 +179,23 @@ class Execution(Integrator):
                 self.t,
                 "budget",
             )
+        window = max(self.limits.max_events // 100, LEAST_WINDOW)
+        if self._events and self._events % window == 0:
+            self._check_pace(window)
+
+    def _check_pace(self, window: int) -> None:
+        """Stop early if the last `window` events show that the end is out of reach."""
+        pace, budget = (self.t - self._last_look) / window, self.limits.max_events
+        # Intervals that shrink may end in rest, and ones that grow may cover any span.
+        is_steady = 0.95 * self._last_pace < pace < 1.1 * self._last_pace
+        if is_steady and (needed := (self._t_end - self.t) / pace) > HOPELESS * budget:
+            raise IntegrationError(
+                f"at this pace the run needs {needed:.1g} more events, and max_events "
+                f"is {budget:,}. Take a shorter t_span, or raise max_events.",
+                self.t,
+                "budget",
+            )
+        self._last_look, self._last_pace = self.t, pace
 
     def _jump(
         self, transition: Transition, phase: Phase, y: Array, path: list[StepBlock]
@@ -226,7 +246,9 @@ class Execution(Integrator):
             self._history.append((self.t, mode))
         self.mode, self.y = mode, y
 
-    def _apply(self, name: str, function: Callable[..., Any] | None, y: Array) -> Array:
+    def _apply(
+        self, name: str, function: Callable[..., object] | None, y: Array
+    ) -> Array:
         if function is None:
             return y
         given = UserFunction(name, function, self.solver.args)
@@ -238,8 +260,9 @@ class Execution(Integrator):
         records, size = self._firings.values(), len(fields["y_final"])
         fields["t_events"][:0] = [np.array(record.times) for record in records]
         fields["y_events"][:0] = [np.reshape(r.states, (-1, size)) for r in records]
+        fields.update(self.solver.work)
         return HybridSolution(
-            **(fields | self.solver.work),
+            **fields,
             modes=[name for _, name in self._history],
             t_modes=np.array([t for t, _ in self._history]),
             t_zeno=np.array(self._accumulations),

@@ -5,11 +5,14 @@ resolved as well at t = 20 as at t = 0.
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from timemarch.core.checks import EPS
 from timemarch.core.dense import StepBlock
@@ -19,6 +22,7 @@ from timemarch.core.types import Array
 from timemarch.hybrid.system import Mode
 from timemarch.marching.drive import watched_steps
 from timemarch.marching.events import Event, EventWatch, one_number
+from timemarch.marching.randomness import require_deterministic, require_repeatable
 from timemarch.marching.segments import split_at_breakpoints
 from timemarch.marching.stalling import Budget
 from timemarch.ode.driver import stepper_for
@@ -30,6 +34,7 @@ Guard = Callable[[float, Array], float]
 # Longer than the moment after a start in which `solve` reports no event.
 INSTANT = 64 * EPS
 COUNTS = ("nfev", "njev", "nlu", "nsteps", "nrejected")
+REPEATED_VISITS = {8**n for n in range(7)}  # of a mode, to look for random numbers
 HELD_STEPS = 256  # a phase that lasts longer is reported in parts
 
 
@@ -60,12 +65,13 @@ class PhaseSolver:
     """Solves phases with one set of options, and adds up their work."""
 
     def __init__(
-        self, method: Method, control: StepControl, args: tuple[Any, ...]
+        self, method: Method, control: StepControl, args: tuple[object, ...]
     ) -> None:
         self.method, self.control, self.args = method, control, args
-        self.work: dict[str, Any] = dict.fromkeys(COUNTS, 0)
+        self.work: dict[str, int] = dict.fromkeys(COUNTS, 0)
+        self._visits: Counter[int] = Counter()
         self._unit = min(1.0, control.span)
-        # Unequal weights, so that a guard such as y[0] - y[1] feels the nudge.
+        # Unequal weights, so that a guard such as y[0] - y[1] feels the perturbation.
         self._uneven = np.cos(2.4 * np.arange(len(control.tolerances.atol)))
 
     def follow(
@@ -82,18 +88,21 @@ class PhaseSolver:
         `overshoots` holds, by place, how far the last event left a guard below zero.
         """
 
-        def flow(tau: float, y: Array) -> Any:
+        def flow(tau: float, y: Array) -> ArrayLike:
             return mode.flow(clock(tau), y, *self.args)
 
         guards = [self._guard(way.guard, clock) for way in mode.transitions]
         try:
-            rhs, instant = (
-                RightHandSide(flow, y),
-                INSTANT * max(self._unit, abs(clock(0.0))),
-            )
+            rhs = RightHandSide(flow, y)
+            instant = INSTANT * max(self._unit, abs(clock(0.0)))
             # Two evaluations, so that a body at rest moves within the instant too.
             soon = y + instant * rhs(instant, y + instant * rhs.first_slope(0.0, y))
-            self.work["nfev"] += 2
+            self._visits[id(mode)] += 1
+            if self._visits[id(mode)] in REPEATED_VISITS:
+                require_deterministic(rhs, 0.0, y, self.control.span)
+                for guard in guards:
+                    require_repeatable("a guard", partial(guard, 0.0, y), 0.0)
+            self.work["nfev"] += rhs.nfev
             starts = [guard(0.0, y) for guard in guards]
             bands = [
                 self._band(guard, start, instant, y, soon)
@@ -140,7 +149,7 @@ class PhaseSolver:
 
     def _flow(
         self,
-        flow: Any,
+        flow: Callable[[float, Array], ArrayLike],
         y: Array,
         length: float,
         control: StepControl,
@@ -153,7 +162,7 @@ class PhaseSolver:
         held: list[StepBlock] = []
         failure, count = None, 0
 
-        def segment(**details: Any) -> Phase:
+        def so_far(**details: Any) -> Phase:
             for name, work in stepper.work().items():
                 self.work[name] = before[name] + work
             path = StepBlock.join(held) if held else None
@@ -164,15 +173,15 @@ class PhaseSolver:
                 self.work["nsteps"] += len(steps)
                 self.work["nrejected"] += len(steps.rejected)
                 if len(steps) and count >= HELD_STEPS:
-                    yield segment(goes_on=True)
+                    yield so_far(goes_on=True)
                     held, count = [], 0
                 held, count = held + [steps] * bool(len(steps)), count + len(steps)
         except (Exception, KeyboardInterrupt) as error:
             failure = error
-        yield segment(failure=failure)
+        yield so_far(failure=failure)
 
     def _guard(
-        self, function: Callable[..., Any], clock: Callable[[float], float]
+        self, function: Callable[..., float], clock: Callable[[float], float]
     ) -> Guard:
         def guard(tau: float, y: Array) -> float:
             try:

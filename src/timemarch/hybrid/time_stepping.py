@@ -6,7 +6,7 @@ Systems*.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,12 +18,13 @@ from timemarch.core.errors import (
     ArgumentValueError,
     IntegrationError,
 )
-from timemarch.core.repeatable import require_repeatable
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
+from timemarch.marching.events import Events
 from timemarch.marching.grids import MAX_FIXED_STEPS, step_count
+from timemarch.marching.randomness import require_repeatable
 from timemarch.marching.segments import Segment
 
 
@@ -84,7 +85,7 @@ def solve_contact(
     step: float,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_steps: int = MAX_FIXED_STEPS,
     progress: bool = False,

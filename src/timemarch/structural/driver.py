@@ -4,7 +4,6 @@ import copy
 import inspect
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +15,14 @@ from timemarch.core.errors import (
     ArgumentValueError,
     IntegrationError,
 )
-from timemarch.core.repeatable import require_repeatable
 from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
+from timemarch.marching.events import Events
 from timemarch.marching.grids import MAX_FIXED_STEPS, even_steps
 from timemarch.marching.lines import lines_through
+from timemarch.marching.randomness import require_repeatable
 from timemarch.marching.segments import Segment
 from timemarch.structural import steps
 from timemarch.structural.energy import EnergyBalance
@@ -50,7 +50,7 @@ def solve_structure(
     step: float,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_steps: int = MAX_FIXED_STEPS,
     progress: bool = False,
@@ -176,6 +176,7 @@ class _StructureIntegrator(Integrator):
         (x, v), (t, _, h) = np.split(y.copy(), 2), next(even_steps(segment, self.step))
         if nonlinear := system.nonlinear:
             nonlinear.t = t
+            nonlinear(x)  # the first call is checked most closely
             require_repeatable("internal", partial(nonlinear, x), t)
             if not self._longest and system.tangent is None:
                 nonlinear.check_links(x)

@@ -114,7 +114,7 @@ class EnergyBalance:
                 "the motion grows too fast for this step, and may blow up here. If "
                 "a smaller step stops at the same time, the solution ends there.",
                 t,
-                "unstable",
+                "blow_up",
             )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,19 +10,22 @@ from timemarch.core.errors import (
     IntegrationError,
 )
 from timemarch.core.types import Array, Rhs
+from timemarch.marching.backend import Function
 from timemarch.ode.implicit import linear_dense
 from timemarch.ode.loops import without_slopes
 from timemarch.ode.methods import AdaptiveMethod
 from timemarch.symplectic.steps import Gradient
 
 
-def splitting_method(step: Any, velocity: Gradient, force: Gradient) -> AdaptiveMethod:
+def splitting_method(
+    step: Function, velocity: Gradient, force: Gradient
+) -> AdaptiveMethod:
     """The method for `step(velocity, force, q, p, h)`."""
     advance = partial(_split_step, step=step, velocity=velocity, force=force)
     return AdaptiveMethod(advance, stages=2, error_order=0)
 
 
-def implicit_method(step: Any, jacobian: Rhs, calls: Array) -> AdaptiveMethod:
+def implicit_method(step: Function, jacobian: Rhs, calls: Array) -> AdaptiveMethod:
     """The method for `step(f, t, y, h, jac)`. It counts the Jacobians in `calls`."""
     advance = partial(step, jac=partial(_counted, jacobian=jacobian, calls=calls))
     return AdaptiveMethod(partial(without_slopes, step=advance), 2, 0, linear_dense)
@@ -40,7 +42,7 @@ def _split_step(
     y: Array,
     h: float,
     slope: Array,
-    step: Callable[..., Any],
+    step: Callable[..., tuple[Array, Array] | None],
     velocity: Gradient,
     force: Gradient,
 ) -> tuple[Array, Array, Array]:

@@ -1,7 +1,7 @@
 """`solve_hamiltonian`: fixed steps of a symplectic method."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -15,15 +15,17 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.backend import Backend, choose_backend
 from timemarch.marching.drive import drive
+from timemarch.marching.events import Events
 from timemarch.mechanics.forms import hamiltonian_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.ode.implicit import implicit_midpoint_step
 from timemarch.ode.methods import Method
 from timemarch.ode.steppers import Stepper
+from timemarch.symbolic.systems import Expression, Expressions, Parameters
 from timemarch.symplectic import adapters, steps
 from timemarch.symplectic.system import HamiltonianSystem
 
-NAMED: dict[str, Callable[..., Any]] = {
+NAMED: dict[str, Callable[..., object]] = {
     "symplectic_euler": steps.symplectic_euler_step,
     "verlet": steps.verlet_step,
     "composition4": steps.composition4_step,
@@ -44,18 +46,18 @@ class HamiltonianSolution(Solution):
 
 
 def solve_hamiltonian(
-    hamiltonian: Any,
+    hamiltonian: Expression | LagrangianSystem,
     t_span: ArrayLike,
     y0: ArrayLike,
-    method: str | Callable[..., Any] = "verlet",
+    method: str | Callable[..., object] = "verlet",
     *,
-    coordinates: Any = None,
-    momenta: Any = None,
+    coordinates: Expressions | None = None,
+    momenta: Expressions | None = None,
     step: float,
-    parameters: Mapping[Any, Any] | None = None,
+    parameters: Parameters | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_steps: int | None = None,
     compiled: bool = False,
@@ -67,7 +69,7 @@ def solve_hamiltonian(
         hamiltonian: A SymPy expression in the coordinates and momenta, without time;
             or a system from `lagrange` that has no forces and no constraints.
         t_span: The first and the last time; the run may go backward.
-        y0: The starting coordinates, then the momenta. For a system from `lagrange`,
+        y0: The initial coordinates, then the momenta. For a system from `lagrange`,
             `system.with_momenta(y)` puts momenta in place of velocities.
         method: For H = T(p) + V(q), "symplectic_euler", "verlet", "composition4" or
             your own `step(velocity, force, q, p, h)`. For any H, "implicit_midpoint"
@@ -105,8 +107,22 @@ def solve_hamiltonian(
     stepper = _HamiltonianStepper(
         system, start, advance, size, choose_backend(compiled)
     )
-    output = t_eval, dense, events, breakpoints, progress
-    return drive(stepper, t_span, start, *output, max_steps=max_steps)
+    names = system.state_names
+    if isinstance(hamiltonian, LagrangianSystem) and hamiltonian.state_names:
+        q = hamiltonian.state_names[: system.degrees]
+        names = (*q, *(f"p_{name}" for name in q))
+    return drive(
+        stepper,
+        t_span,
+        start,
+        t_eval=t_eval,
+        dense=dense,
+        events=events,
+        breakpoints=breakpoints,
+        progress=progress,
+        names=names,
+        max_steps=max_steps,
+    )
 
 
 class _HamiltonianStepper(Stepper):
@@ -116,14 +132,14 @@ class _HamiltonianStepper(Stepper):
         self,
         system: HamiltonianSystem,
         y0: Array,
-        step: Any,
+        step: Callable[..., Any],
         h: float,
         backend: Backend,
     ) -> None:
         self.system, self._jacobians, self._force = system, np.zeros(1, np.int64), None
         parameters = inspect.signature(step).parameters
         required = sum(item.default is item.empty for item in parameters.values())
-        method: Any = Method(step)
+        method: Method = Method(step)
         if "jac" in parameters:
             method = adapters.implicit_method(step, system.jacobian(), self._jacobians)
         elif required == 5:

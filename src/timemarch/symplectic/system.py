@@ -49,6 +49,8 @@ class HamiltonianSystem:
         if self._H.has(system.time):
             raise ValueError("hamiltonian must not hold the time, or a derivative")
         self._constants = system.parameters
+        names = tuple(str(getattr(y, "name", y)) for y in given.unknowns)
+        self.state_names = names if len(set(names)) == len(names) else None
         if jumps(self._H, self._y, dict(zip(self._constants, self._values))):
             raise ValueError(
                 "hamiltonian jumps in the state, so its force is an impulse. "
