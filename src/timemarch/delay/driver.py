@@ -22,7 +22,6 @@ from timemarch.delay.past import Past
 from timemarch.delay.step import delay_step
 from timemarch.marching.drive import StepsRemaining, drive
 from timemarch.marching.events import Events
-from timemarch.marching.randomness import require_repeatable
 from timemarch.marching.segments import Segment
 from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
 from timemarch.ode.control import error_norm
@@ -90,6 +89,7 @@ def solve_dde(
 
     past = Past(before, t0, start, lags)
     rhs = RightHandSide(lambda t, y: f(t, y, past.lagged(t, y), *extra), start)
+    rhs.name = "f or history" if callable(history) else "f"  # for messages
     norm = partial(error_norm, rtol=tolerances.rtol, atol=tolerances.atol)
     step = partial(_attempt, checks.function("method", method), past, norm)
     stepper = _DelayStepper(rhs, AdaptiveMethod(step, 5, 2, _cubics), control=control)
@@ -119,8 +119,6 @@ class _DelayStepper(Stepper):
     ) -> Iterator[StepBlock]:
         assert self.control is not None
         a, b, self.control.first_step = segment.start, segment.end, self.next_step
-        if self.next_step is None:
-            require_repeatable("history", self.past.sample_history, a)
         # Keeping just inside makes every delayed value come from the right side.
         near, far = np.minimum(2 * blur(np.array([a, b]), self.earliest), (b - a) / 2)
         return super().march(

@@ -42,11 +42,6 @@ class Past:
         powers[1], powers[2], powers[3] = s, s * s, s * s * s
         return powers.dot(cubic)
 
-    def sample_history(self) -> Array:
-        """The history at a few of the times that the delays reach."""
-        times = self._t0 - max(self._delays, default=0.0) * np.array([0.1, 0.5, 0.9])
-        return np.array([self._history(t) for t in times.tolist() if t < self._t0])
-
     def lagged(self, t: float, y: Array) -> Array:
         """One row for each delay. A delay of zero reads the present state `y`."""
         rows = np.empty((len(self._delays), len(y)))

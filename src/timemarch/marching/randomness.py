@@ -22,7 +22,8 @@ def require_deterministic(
 ) -> None:
     """Stop the run if `calls` evaluations of f at one point do not agree."""
     evaluate = getattr(f, "evaluate", f)  # not from `RightHandSide`'s memory
-    require_repeatable("f", lambda: evaluate(t, y), t, y / (span or 1.0), calls)
+    name = getattr(f, "name", "f")
+    require_repeatable(name, lambda: evaluate(t, y), t, y / (span or 1.0), calls)
 
 
 def require_repeatable(

@@ -216,8 +216,9 @@ class _StructureIntegrator(Integrator):
 
 def _confined(structure: Structure, segment: Segment) -> Structure:
     """A view of `structure` whose force is read only within `segment`."""
-    system = copy.copy(structure)
-    vars(system)["force"] = lambda t: structure.force(segment.clamp(t))
+    system, force = copy.copy(structure), structure.force
+    low, high = sorted((segment.t_start_inner, segment.t_end_inner))
+    vars(system)["force"] = lambda t: force(low if t < low else high if t > high else t)
     vars(system)["acceleration"] = structure.acceleration
     vars(system)["factored"] = structure.factored
     return system
