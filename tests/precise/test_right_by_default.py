@@ -113,3 +113,11 @@ def test_itti_keeps_a_high_order_between_steps(compiled):
     at_steps = np.abs(run.y[0] - 1 / (1 + run.t)).max()
     assert np.abs(run(times)[0] - 1 / (1 + times)).max() < 2 * at_steps < 1e-11
     assert run.t_events[0] == pytest.approx([3 / 7], abs=1e-10)
+
+
+def test_the_states_are_named_after_their_symbols():
+    q = sp.Function("q")(t)
+    equations = {q: q.diff(t), q.diff(t): -q}
+    quantized = tm.solve_qss(equations, (0, 1), [1, 0], "qss2", quantum=0.1)
+    for run in taylor(equations, 1, [1, 0]), itti(equations, 1, [1, 0], 0.5), quantized:
+        assert run.names == ("q", "q_dot")

@@ -86,3 +86,13 @@ def test_a_wrong_declaration_is_refused(component, reads, timed, words):
     system = SparseSystem(component, reads, timed)
     with pytest.raises((ValueError, tm.IntegrationError), match=words):
         tm.solve_qss(system, (0, 2), [1, 1], "qss1", quantum=0.1)
+
+
+@every_method
+def test_random_numbers_in_f_are_refused(method):
+    def noisy(t, y):
+        return y[1], np.random.randn() - y[0]
+
+    with pytest.raises(tm.IntegrationError, match="random numbers") as caught:
+        tm.solve_qss(noisy, (0, 2), [1, 0], method, quantum=0.1)
+    assert caught.value.partial.t_final == 0

@@ -6,7 +6,6 @@ The formulas are reconstructed from the paper's text; Chapter 11 derives them.
 import math
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -22,6 +21,7 @@ from timemarch.core.types import Array
 from timemarch.marching import grids
 from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import drive
+from timemarch.marching.events import Events
 from timemarch.marching.segments import split_at_breakpoints
 from timemarch.precise.exponential import (
     doublings_for,
@@ -46,7 +46,13 @@ from timemarch.precise.steps import (
     linear_piece,
     romberg_rule,
 )
-from timemarch.symbolic.systems import TIME, Equations, Parameters, read_equations
+from timemarch.symbolic.systems import (
+    TIME,
+    Equations,
+    Parameters,
+    read_equations,
+    state_names,
+)
 
 MAX_ROMBERG = 10
 PIECES = {"hermite": hermite_piece, "linear": linear_piece}
@@ -67,7 +73,7 @@ def solve_itti(
     romberg: int = 2,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_steps: int = grids.MAX_FIXED_STEPS,
     method: Callable[..., None] = itti_step,
@@ -165,6 +171,7 @@ def solve_itti(
         breakpoints=breakpoints,
         progress=progress,
         max_steps=budget,
+        names=state_names(equations),
     )
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -17,6 +16,7 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.backend import ACCEPTED, REJECTED, Backend, choose_backend
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
+from timemarch.marching.events import Events
 from timemarch.marching.segments import Segment
 from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
 from timemarch.mechanics.forms import first_order_form
@@ -38,7 +38,12 @@ from timemarch.precise.taylor_loop import (
     Workspace,
     march_taylor,
 )
-from timemarch.symbolic.systems import Equations, Parameters, read_equations
+from timemarch.symbolic.systems import (
+    Equations,
+    Parameters,
+    read_equations,
+    state_names,
+)
 
 SMALLEST_TOL = 1e-18
 MOST_STEPS_PER_BLOCK = 1000  # a kept block holds on to its unused rows
@@ -82,7 +87,7 @@ def solve_taylor(
     degree: int | None = None,
     t_eval: ArrayLike | None = None,
     dense: bool = False,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_step: float = math.inf,
     max_steps: int = MAX_ADAPTIVE_STEPS,
@@ -122,7 +127,9 @@ def solve_taylor(
     >>> solve_taylor({y: y}, (0, 1), [1], time=t, tol=1e-15).y_final.round(8)
     array([2.71828183])
     """
+    names = None
     if isinstance(equations, LagrangianSystem):
+        names = equations.state_names
         equations, time, parameters = first_order_form(equations, time, parameters)
     system, values = read_equations("equations", equations, time, parameters)
     start, code = initial_state(y0, system), recurrences(system.renamed())
@@ -145,6 +152,7 @@ def solve_taylor(
         breakpoints=breakpoints,
         progress=progress,
         max_steps=max_steps,
+        names=names or state_names(equations),
     )
 
 

@@ -13,7 +13,7 @@ from timemarch.core import checks
 from timemarch.core.types import Array
 from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import drive
-from timemarch.marching.events import as_events
+from timemarch.marching.events import Events, as_events
 from timemarch.marching.limits import check_memory, require_steps
 from timemarch.qss import methods
 from timemarch.qss.asynchronous import AsynchronousRun
@@ -41,7 +41,7 @@ def solve_qss(
     args: Sequence[object] = (),
     time: sp.Symbol | None = None,
     parameters: Parameters | None = None,
-    events: Any = (),
+    events: Events = (),
     breakpoints: ArrayLike = (),
     max_step: float | None = None,
     max_events: int | None = None,
@@ -85,12 +85,16 @@ def solve_qss(
     start = checks.state(y0)
     rule = methods.resolve(method)
     extra = checks.extra_arguments(args)
+    names = getattr(f, "state_names", None)
     if isinstance(f, Mapping):
         if extra:
             raise ValueError("args is for functions; give equations their parameters")
         from timemarch.qss.equations import sparse_system
+        from timemarch.symbolic.systems import state_names
 
-        f, args = sparse_system(f, time, parameters)
+        equations = f
+        f, args = sparse_system(equations, time, parameters)
+        names = state_names(equations)
     elif time is not None or parameters is not None:
         raise ValueError("time and parameters are for SymPy equations; f takes args")
     longest = None if max_step is None else checks.step_limit(max_step)
@@ -122,6 +126,7 @@ def solve_qss(
         progress=progress,
         args=extra,
         max_steps=math.inf,
+        names=names,
     )
 
 

@@ -54,6 +54,18 @@ def _renamed(system: System, **assumptions: bool) -> System:
     return System(tuple(e.xreplace(names) for e in system.expressions), y, TIME, p)
 
 
+def state_names(equations: Equations) -> list[str] | None:
+    """The names of the states, unless two are alike. That of x'(t) is x_dot."""
+
+    def name(state: sp.Expr) -> str:
+        if isinstance(state, sp.Derivative):
+            return name(state.expr) + "_dot" * state.derivative_count
+        return state.name
+
+    names = [*map(name, equations)]
+    return names if len(set(names)) == len(names) else None
+
+
 def listed(value: Expressions) -> list[sp.Expr]:
     """One item or several, as a list."""
     return list(value) if isinstance(value, list | tuple | sp.MatrixBase) else [value]
