@@ -1,6 +1,5 @@
 """Compiles a plain function together with the plain functions that it calls."""
 
-import functools
 import inspect
 from collections.abc import Callable, Hashable
 from types import CellType, FunctionType
@@ -56,7 +55,6 @@ def jit(function: Any, role: Role = "entry", callers: tuple = ()) -> Dispatcher:
 
 
 _ADVICE = "Pass a function that uses only numbers, arrays, tuples, math and NumPy."
-jit_inner = functools.partial(jit, role="inner")
 
 
 def is_constant(function: FunctionType) -> bool:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from timemarch.compiling.functions import fingerprint, jit_inner, substituted
+from timemarch.compiling.functions import fingerprint, jit, substituted
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.source import define
 
@@ -165,7 +165,7 @@ class _Tape:
 def _key(value: Any, functions: list[RightHandSide]) -> object:
     """What decides the lines. It also lists the `functions`, in the tape's order."""
     if isinstance(value, FunctionType):
-        return jit_inner(value)
+        return jit(value, "inner")
     if isinstance(value, partial):
         parts = value.func, *value.args, *value.keywords.values()
         return *value.keywords, *[_key(part, functions) for part in parts]

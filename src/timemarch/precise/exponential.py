@@ -1,4 +1,7 @@
-"""Zhong's precise matrix exponential, and the exact response to a force."""
+"""Zhong's precise matrix exponential, and the exact response to a force.
+
+Further reading: Zhong and Williams, "A precise time step integration method" (1994).
+"""
 
 from collections.abc import Callable
 

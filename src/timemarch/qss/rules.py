@@ -1,6 +1,8 @@
 """How each method requantizes one state at an event.
 
-Further reading: Cellier and Kofman, Continuous System Simulation (2006), Chapter 12.
+Further reading: Cellier and Kofman, Continuous System Simulation (2006), Chapter 12;
+and Migoni, Bortolotto, Kofman and Cellier, "Linearly implicit quantization-based
+integration methods for stiff ordinary differential equations" (2013).
 """
 
 from typing import NamedTuple, TypeAlias

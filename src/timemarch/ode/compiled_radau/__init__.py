@@ -43,7 +43,8 @@ def static_step(step: Function) -> Function:
     """`radau_step` or your own version, with its helpers, on static arrays."""
     if not isinstance(step, FunctionType) or step.__closure__:
         raise CompilationError("compiled radau5 needs a step that is a plain function.")
-    scope, read = step.__globals__, {step.__name__: step}
+    scope = step.__globals__
+    read: dict[str, object] = {step.__name__: step}
     for function in (functions := [step]):
         for name in function.__code__.co_names:
             if name in scope and name not in read:
