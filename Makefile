@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: book chapter slides pdf bench lab sync test lint unit notebooks browser pins classroom class-copy clean
+.PHONY: book chapter slides pdf bench lab sync test quick lint unit notebooks browser pins classroom class-copy clean
 
 book: $(VENV)/.course ## Execute the chapters that changed, and build _build/html
 	"$(BIN)/jupyter-book" build . --warningiserror --keep-going
@@ -30,10 +30,14 @@ sync: $(VENV)/.dev ## Format the code, and copy the package's algorithms into th
 
 test: lint unit notebooks browser ## Everything that CI checks
 
+quick: $(VENV)/.dev ## The unit tests that need no compiling, notebook or browser
+	"$(BIN)/pytest" -n auto -q --quick tests --ignore tests/browser
+
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
 
 unit: $(VENV)/.dev
 	"$(BIN)/pytest" -n auto --doctest-modules src tests --ignore tests/browser \

@@ -1,5 +1,8 @@
+import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import timemarch
 
@@ -20,3 +23,22 @@ def test_solving_loads_no_heavy_library():
 def test_every_public_name_exists():
     for module in (timemarch, timemarch.models):
         assert all(getattr(module, name) for name in module.__all__)
+
+
+def test_the_library_alone_needs_no_jupyter():
+    project = tomllib.loads(
+        (Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8")
+    )
+    assert not re.search(
+        r"\b(ipy|jupyter|nb)", " ".join(project["project"]["dependencies"])
+    )
+    code = (
+        "import sys; sys.modules.update(IPython=None, ipywidgets=None);"
+        "import timemarch as tm; report = tm.check(lambda t, y: -y, (0, 1), 1);"
+        "tm.expect_close('y', report.solution.y_final, 0.368, atol=1e-3);"
+        "report.solution.plot(); tm.look('rk4'); print('solved'); tm.table"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True
+    )
+    assert "solved" in result.stdout and "pip install ipython" in result.stderr

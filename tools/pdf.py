@@ -1,6 +1,7 @@
 """Prints the built site as one PDF with bookmarks: `make pdf`."""
 
 import io
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +15,16 @@ from tools.sync import BOOK
 
 ROOT = BOOK.parent
 OUTPUT = ROOT / "_build" / "marching-through-time.pdf"
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM_PLACES = (  # on PATH under Linux, and where the installers put it elsewhere
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    r"%ProgramFiles%\Google\Chrome\Application\chrome.exe",
+    r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
+    r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
+)
 
 # Keeps the article alone. The site's own printing.js and printing.css do the rest.
 PREPARE = """async () => {
@@ -33,6 +43,13 @@ STYLE = """
     body { display: block !important; }
     article.bd-article { padding: 0 !important; }
 """
+
+
+def find_chromium() -> str | None:
+    """The browser that the variable CHROMIUM names, or else an installed one."""
+    chosen = os.environ.get("CHROMIUM")
+    places = [chosen] if chosen else map(os.path.expandvars, CHROMIUM_PLACES)
+    return next(filter(None, map(shutil.which, places)), None)
 
 
 def printed(page: Page, file: str) -> tuple[str, PdfReader]:
@@ -69,9 +86,9 @@ def bookmark(
 
 def main(output: Path = OUTPUT, toc: Path = ROOT / "_toc.yml") -> None:
     """Print every page that `toc` lists, in order."""
-    chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    chromium = find_chromium()
     if chromium is None:
-        sys.exit("The PDF needs Chromium or Google Chrome on PATH.")
+        sys.exit("The PDF needs Chromium or Chrome. Set CHROMIUM to its path.")
     contents = yaml.safe_load(toc.read_text(encoding="utf-8"))
     book = PdfWriter()
     with sync_playwright() as playwright:

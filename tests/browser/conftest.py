@@ -2,14 +2,13 @@ import contextlib
 import functools
 import http.server
 import os
-import shutil
 import threading
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tools.pdf import CHROMIUM_NAMES
+from tools.pdf import find_chromium
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
 PHONE = {"width": 390, "height": 800}
@@ -31,9 +30,9 @@ def unavailable(reason):
 
 @pytest.fixture(scope="session")
 def browser():
-    path = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    path = find_chromium()
     if path is None:
-        unavailable("Chromium is not on PATH")
+        unavailable("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 

@@ -1,6 +1,8 @@
 import gc
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,7 +90,8 @@ def test_missing_numba_is_explained():
     result = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     )
-    assert "pip install numba" in result.stderr
+    pins = (Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8")
+    assert re.search(r'pip install ("numba.*")', result.stderr)[1] in pins
 
 
 def test_f_that_returns_a_view_counts_with_integers_and_has_breakpoints():

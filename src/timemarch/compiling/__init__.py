@@ -9,7 +9,9 @@ try:
     import numba  # noqa: F401
 except ImportError:
     raise CompilationError(
-        "compiled=True needs Numba. Run 'pip install numba', or leave compiled out."
+        # The versions of pyproject.toml, because this package uses Numba's internals.
+        'compiled=True needs Numba. Run: pip install "numba>=0.62,<0.69", or leave '
+        "compiled out."
     ) from None
 
 from timemarch.compiling.functions import jit

@@ -167,7 +167,7 @@ def _perturb(report: Report, problem: Problem, fine: Tolerance, resting: Array) 
     if growth is None:
         return
     elapsed = np.abs(report.times - report.times[0])
-    report.curves["after a nudged start"] = np.interp(
+    report.curves["after a perturbation of y0"] = np.interp(
         elapsed, growth.elapsed, growth.gap
     )
     report.growth, report.time_per_digit = growth.law, growth.pace

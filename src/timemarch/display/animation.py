@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
-from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from timemarch.core import checks
 from timemarch.display import figures, player
 from timemarch.display.exploration import Slider
+from timemarch.display.jupyter import HTML, display
 
 
 def animate(

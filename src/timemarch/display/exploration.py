@@ -9,13 +9,12 @@ from html import escape
 from numbers import Integral, Real
 from typing import Any
 
-import ipywidgets as widgets
 import matplotlib.pyplot as plt
 import numpy as np
-from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from timemarch.display import figures, player
+from timemarch.display.jupyter import HTML, display, widgets
 
 STATIC_SWITCH = "TIMEMARCH_STATIC"
 

@@ -6,10 +6,11 @@ from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
-from IPython.display import HTML, display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
+
+from timemarch.display.jupyter import HTML, display
 
 CSS_DPI = 100
 STILL_DPI = 170

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from IPython.display import HTML, display
+from timemarch.display.jupyter import HTML, display
 
 # A narrow page may wrap a phrase, but not a heading such as "c = 0.5".
 LONGEST_UNBROKEN = 14
