@@ -79,7 +79,7 @@ def grade(
     privacy.make_private_folder(out)
     privacy.keep_out_of_git([out / name for name in _WRITTEN], say)
     folder = Folder(out, say)
-    for name in SPREADSHEETS:  # a slip should show now, and not after the grading
+    for name in SPREADSHEETS:  # a mistake should show now, and not after the grading
         folder.require_closed(name)
     read_hand_marks(folder, master, [student.id for student in students])
 

@@ -124,7 +124,7 @@ class Owners:
                     rest = filter(None, [part[found.end() :], *parts[index + 1 :]])
                     match = PathMatch(set(), "/".join(rest), platform=platform)
                     match.start = found[0].removesuffix("_") + "_"
-                    self._weigh(match, platform, found.groupdict(""), parts[:index])
+                    self._identify(match, platform, found.groupdict(""), parts[:index])
                     return match
         return None
 
@@ -153,7 +153,7 @@ class Owners:
             m for group, m in self._by_group.items() if key and folded(group) == key
         ]
 
-    def _weigh(
+    def _identify(
         self,
         match: PathMatch,
         platform: Platform,
@@ -164,7 +164,7 @@ class Owners:
         match.date = _moment(stated["date"]) if "date" in stated else None
         match.is_late = bool(stated.get("late"))
         match.anonymous_id = stated.get("anonymous", "")
-        if match.anonymous_id or self._weigh_key(match, platform, name, key):
+        if match.anonymous_id or self._settle_by_key(match, platform, name, key):
             return
         # The title before a login may hold underscores, and so may the login.
         pieces = stated.get("login", "").split("_")
@@ -178,7 +178,7 @@ class Owners:
         named = named or self._named_in_part(name)
         match.candidates = named & (others | numbered) or named or others or numbered
 
-    def _weigh_key(
+    def _settle_by_key(
         self, match: PathMatch, platform: Platform, name: str, key: str
     ) -> bool:
         """Say whether the platform's number, or a group's name, settles the owner."""

@@ -204,7 +204,7 @@ class _Reader:
 
 
 def _detach_pictures(part: Part) -> None:
-    """Colab writes a pasted picture into the text, where it would drown the words."""
+    """Colab writes a pasted picture into the text, where it would hide the words."""
 
     def attached(found: re.Match[str]) -> str:
         name = f"picture-{len(part.attachments) + 1}"

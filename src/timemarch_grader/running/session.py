@@ -31,7 +31,7 @@ class Session:
         self._test_names: Namespace = {}
         self._lent: Namespace = {}
 
-    def obey(self, method: str, *args: object) -> object:
+    def dispatch(self, method: str, *args: object) -> object:
         """Call one of the methods below."""
         return getattr(self, method)(*args)
 

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 MOST_REPORTS = 8
 LARGEST_OUTCOME = 4_000_000  # bytes
 LARGEST_ADOPTED = 20_000_000
-_SESSION = 0  # the handle of `Session.obey`
+_SESSION = 0  # the handle of `Session.dispatch`
 _FINAL = ("passed", "limit", "crashed")
 
 

@@ -20,7 +20,7 @@ def main(memory: int, output: int) -> None:
     sys.stdout = sys.stderr = screen
     silence(2)  # until here, the supervisor shows it if start-up fails
     connection = StudentSide(*streams, session.given)
-    connection.export(session.obey)
+    connection.export(session.dispatch)
     connection.serve_until_closed()
 
 
