@@ -1,5 +1,7 @@
 """Step control: how large an error is, and which step to try next."""
 
+import math
+
 import numpy as np
 
 from timemarch.core.types import Array, Rhs
@@ -30,20 +32,28 @@ def first_step_size(
     rtol: float,
     atol: Array,
 ) -> float:
-    """Guess the size of the first step from the slope and from how fast it turns.
+    """Guess the first step size from the first two derivatives of the solution.
 
-    `reach` is the signed time that is left. The guess costs one call of `f`.
+    `reach` is the signed time that is left. The guess costs one call of `f`. Further
+    reading: Hairer, Nørsett and Wanner, *Solving Ordinary Differential Equations I*,
+    Section II.4.
     """
-    size, speed = (error_norm(v, y, y, rtol, atol) for v in (y, slope))
+    allowed = atol + rtol * np.abs(y)
+
+    def norm(vector: Array) -> float:
+        ratio = vector / allowed
+        return (float(np.vdot(ratio, ratio).real) / len(y)) ** 0.5
+
+    size, speed = norm(y), norm(slope)
     usable = size > 1e-5 and 1e-5 < speed < np.inf
     trial = min(0.01 * size / speed if usable else 1e-6, abs(reach))
-    h = np.copysign(trial, reach)
-    turn = error_norm(f(t + h, y + h * slope) - slope, y, y, rtol, atol) / trial
+    h = math.copysign(trial, reach)
+    turn = norm(f(t + h, y + h * slope) - slope) / trial
     if not (turn < np.inf and speed < np.inf):
         return float(trial)
     largest = max(speed, turn)
     guess = (0.01 / largest) ** (1 / (order + 1)) if largest > 1e-15 else 1e-6
     if turn > 0:
-        # That guess depends on the unit of time. The slope must not change much either.
+        # That guess depends on the unit of time. f must not change much either.
         guess = min(guess, max(0.5 * speed / turn, turn**-0.5))
     return float(min(100 * trial, guess, abs(reach)))

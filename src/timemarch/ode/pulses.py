@@ -21,15 +21,18 @@ def missed_pulse(
 ) -> tuple[int, float] | None:
     """The first step that passed over a pulse, and a time inside that pulse."""
     t, y, spacing = steps.t, steps.y, abs(control.span) / SAMPLES
+    tolerances = control.tolerances
+    # Most blocks are cleared by their first state alone, which is far quicker.
+    first = y[:, 0]
+    bound = AT_REST * (tolerances.atol[0] + tolerances.rtol * np.abs(first).max())
+    if np.abs(first[1:] - first[:-1]).min() > bound:
+        return None
     lengths = np.abs(t[1:] - t[:-1])
-    if not (long := (lengths > spacing).nonzero()[0]).size:
-        return None
-    tolerances, before = control.tolerances, y[long]
-    allowed = tolerances.atol + tolerances.rtol * np.abs(before)
+    long = (lengths > spacing).nonzero()[0]
+    allowed = tolerances.atol + tolerances.rtol * np.abs(before := y[long])
     moves = (np.abs(y[long + 1] - before) > AT_REST * allowed).any(axis=1)
-    if moves.all():
+    if not (resting := long[~moves]).size:
         return None
-    resting = long[~moves]
     counts = np.ceil(lengths[resting] / spacing).astype(np.int64)
     search = stepper.backend.loop(_first_forced, stepper.rhs)
     rows = np.empty((2, y.shape[1]), y.dtype)
