@@ -10,7 +10,7 @@ import pytest
 import scipy.integrate
 
 import timemarch as tm
-from timemarch.marching import limits
+from timemarch.marching import budget
 
 # Each would take hours or a hundred gigabytes, and must fail within the caps below.
 HOPELESS = {
@@ -64,7 +64,7 @@ def test_a_terminal_event_may_end_a_span_that_is_too_long():
 
 
 def test_steps_that_fill_memory_in_mid_run_end_it_and_are_kept(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_NUMBERS", 2000)
+    monkeypatch.setattr(budget, "MOST_NUMBERS", 2000)
     problem = (lambda t, y: [y[1], -y[0]]), (0, 200), [1, 0]
     with pytest.raises(tm.IntegrationError, match="Give t_eval") as caught:
         tm.solve(*problem)

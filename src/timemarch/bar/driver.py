@@ -22,9 +22,14 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.events import Events, as_events
-from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps, even_steps
+from timemarch.marching.grids import (
+    MAX_FIXED_STEPS,
+    Segment,
+    affordable_steps,
+    even_steps,
+    split_at_breakpoints,
+)
 from timemarch.marching.lines import lines_through
-from timemarch.marching.segments import Segment, split_at_breakpoints
 from timemarch.models.bar import DampedBar, Profile, initial_shape, initial_velocity
 
 Scheme: TypeAlias = Callable[[Grid, Array, Array, float], tuple[Array, Array]]

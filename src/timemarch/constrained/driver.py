@@ -25,12 +25,12 @@ from timemarch.core.types import Array
 from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import StepsRemaining, drive
 from timemarch.marching.events import Events, as_events
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 from timemarch.mechanics.lagrangian import LagrangianSystem
+from timemarch.ode.control import Tolerances
 from timemarch.ode.methods import Method, embedded
 from timemarch.ode.steppers import StepControl, Stepper
 from timemarch.ode.tableaux import DOPRI5
-from timemarch.ode.tolerances import Tolerances
 
 SINGULAR = (
     "the constraints lose or change their rank near here. At such a singular position "

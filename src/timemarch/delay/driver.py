@@ -20,14 +20,13 @@ from timemarch.core.types import Array, Rhs
 from timemarch.delay.history import History, blur, discontinuities, history_function
 from timemarch.delay.past import Past
 from timemarch.delay.step import delay_step
+from timemarch.marching.budget import MAX_ADAPTIVE_STEPS
 from timemarch.marching.drive import StepsRemaining, drive
 from timemarch.marching.events import Events
-from timemarch.marching.segments import Segment
-from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
-from timemarch.ode.control import error_norm
+from timemarch.marching.grids import Segment
+from timemarch.ode.control import Tolerances, error_norm
 from timemarch.ode.methods import AdaptiveMethod
 from timemarch.ode.steppers import Norm, StepControl, Stepper
-from timemarch.ode.tolerances import Tolerances
 
 DelayStep: TypeAlias = Callable[..., tuple[Array, Array, Array, float]]
 

@@ -21,7 +21,7 @@ from timemarch.diagnosis.invariants import (
 from timemarch.diagnosis.problem import TIGHTEST_RTOL, Problem, Tolerance, atol_of
 from timemarch.diagnosis.reference_solver import reference_states
 from timemarch.diagnosis.report import FAITHFUL, Finding, Report
-from timemarch.ode.tolerances import ScaledAtol, Tolerances
+from timemarch.ode.control import ScaledAtol, Tolerances
 
 TIGHTER = 1e-3
 SMALLEST_RTOL = 1e-12

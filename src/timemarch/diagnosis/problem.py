@@ -13,10 +13,10 @@ from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Matrix
+from timemarch.ode.control import ScaledAtol
 from timemarch.ode.driver import solve
 from timemarch.ode.jacobians import MOST_DENSE_STATES, Jacobian
 from timemarch.ode.sparse import entries_of
-from timemarch.ode.tolerances import ScaledAtol
 
 TIGHTEST_RTOL = 3e-14  # SciPy's solvers go no lower
 MOST_FOR_ALL_EIGENVALUES = 100

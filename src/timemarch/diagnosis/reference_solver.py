@@ -12,7 +12,7 @@ from timemarch.core import checks
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
 from timemarch.diagnosis.problem import Problem
-from timemarch.marching.segments import split_at_breakpoints
+from timemarch.marching.grids import split_at_breakpoints
 
 
 def reference_states(

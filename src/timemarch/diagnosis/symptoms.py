@@ -7,7 +7,7 @@ from timemarch.core.errors import IntegrationError
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.diagnosis.problem import Problem
-from timemarch.marching.stalling import slope_jumps_ahead
+from timemarch.marching.budget import slope_jumps_ahead
 
 
 def relative_gap(times: Array, y: Array, better: Array) -> Array:

@@ -19,7 +19,7 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.hybrid.ball import BouncingBall
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 
 MOST_CONSECUTIVE = 1000
 CONSECUTIVE_WITHIN = 10  # times the width of a bracket

@@ -13,14 +13,13 @@ from timemarch.hybrid.phases import PhaseSolver
 from timemarch.hybrid.result import HybridSolution
 from timemarch.hybrid.system import modes_of
 from timemarch.hybrid.zeno import time_to_accumulation
+from timemarch.marching.budget import HOPELESS, MAX_ADAPTIVE_STEPS, require_steps
 from timemarch.marching.drive import drive
 from timemarch.marching.events import Events, as_events
-from timemarch.marching.limits import require_steps
-from timemarch.marching.stalling import HOPELESS, MAX_ADAPTIVE_STEPS
 from timemarch.ode import methods
+from timemarch.ode.control import ScaledAtol, Tolerances
 from timemarch.ode.steppers import StepControl
 from timemarch.ode.tableaux import Tableau
-from timemarch.ode.tolerances import ScaledAtol, Tolerances
 
 
 def solve_hybrid(

@@ -17,9 +17,9 @@ from timemarch.hybrid.phases import Phase, PhaseSolver
 from timemarch.hybrid.result import HybridSolution
 from timemarch.hybrid.system import Mode, Transition
 from timemarch.hybrid.zeno import ZenoError
+from timemarch.marching.budget import HOPELESS
 from timemarch.marching.drive import Integrator, StepsRemaining
-from timemarch.marching.segments import Segment
-from timemarch.marching.stalling import HOPELESS
+from timemarch.marching.grids import Segment
 
 INTERVALS_KEPT = 8
 MOST_JUMPS_AT_ONCE = 1000

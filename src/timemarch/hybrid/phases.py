@@ -20,11 +20,11 @@ from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
 from timemarch.hybrid.system import Mode
+from timemarch.marching.budget import Budget
 from timemarch.marching.drive import watched_steps
 from timemarch.marching.events import Event, EventWatch, one_number
+from timemarch.marching.grids import split_at_breakpoints
 from timemarch.marching.randomness import require_deterministic, require_repeatable
-from timemarch.marching.segments import split_at_breakpoints
-from timemarch.marching.stalling import Budget
 from timemarch.ode.driver import stepper_for
 from timemarch.ode.methods import Method
 from timemarch.ode.steppers import StepControl

@@ -23,9 +23,8 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.events import Events
-from timemarch.marching.grids import MAX_FIXED_STEPS, step_count
+from timemarch.marching.grids import MAX_FIXED_STEPS, Segment, step_count
 from timemarch.marching.randomness import require_repeatable
-from timemarch.marching.segments import Segment
 
 
 def moreau_jean(

@@ -12,14 +12,13 @@ from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError, is_refusal
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
-from timemarch.marching import limits
 from timemarch.marching.backend import PLAIN, Backend, Function
+from timemarch.marching.budget import Budget, check_memory, require_steps
 from timemarch.marching.events import Events, EventWatch
+from timemarch.marching.grids import Segment, split_at_breakpoints
 from timemarch.marching.progress import NO_BAR, time_bar
 from timemarch.marching.randomness import require_deterministic
 from timemarch.marching.recording import Recorder
-from timemarch.marching.segments import Segment, split_at_breakpoints
-from timemarch.marching.stalling import Budget
 
 StepsRemaining = Callable[[], int]
 
@@ -101,9 +100,9 @@ def drive(
     times = checks.output_times(t_eval, t0, t1)
     longest = integrator.step or integrator.max_step
     sure = 0 if watch.can_stop else t1 - t0  # an event may end a long span early
-    needed = limits.require_steps(longest, sure, budget.limit, "max_steps")
+    needed = require_steps(longest, sure, budget.limit, "max_steps")
     kept = needed if times is None or dense else 0
-    limits.check_memory(len(start), 0 if times is None else len(times), kept)
+    check_memory(len(start), 0 if times is None else len(times), kept)
     recorder = Recorder((t0, t1), start, times, dense)
     bar = time_bar(t0, t1) if progress else NO_BAR
 

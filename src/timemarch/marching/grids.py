@@ -1,16 +1,51 @@
-"""The times of fixed steps. Multiplying, not adding, keeps rounding out of them."""
+"""Where steps must end: at breakpoints, and on the grid of a fixed step size.
+
+Grid times are multiplied out and not added up, which keeps round-off out of them.
+"""
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from timemarch.core import checks
 from timemarch.core.errors import ArgumentValueError
 from timemarch.core.types import Array
-from timemarch.marching.segments import Segment
 
 MAX_FIXED_STEPS = 10_000_000
+
+
+class Segment(NamedTuple):
+    """The time from one breakpoint to the next.
+
+    f is called from `t_start_inner` to `t_end_inner`. At a breakpoint these lie one
+    rounding error inside the segment, so that f gives its one-sided limit.
+    """
+
+    start: float
+    end: float
+    t_start_inner: float
+    t_end_inner: float
+
+    def clamp(self, t: float) -> float:
+        """`t`, moved into the times at which f may be called."""
+        low, high = sorted((self.t_start_inner, self.t_end_inner))
+        return low if t < low else high if t > high else t
+
+
+def split_at_breakpoints(t0: float, jumps: list[float], t1: float) -> list[Segment]:
+    """The segments into which `jumps`, in the order of the run, cut the span."""
+    if not jumps:
+        return [Segment(t0, t1, t0, t1)] if t0 != t1 else []
+    one_sided = set(jumps)
+
+    def inner(t: float, toward: float) -> float:
+        return math.nextafter(t, toward) if t in one_sided else t
+
+    ends = pairwise(dict.fromkeys([t0, *jumps, t1]))
+    return [Segment(a, b, inner(a, b), inner(b, a)) for a, b in ends]
 
 
 def step_count(t0: float, t1: float, step: float) -> int:

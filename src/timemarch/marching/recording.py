@@ -7,7 +7,7 @@ import numpy as np
 
 from timemarch.core.dense import NO_REJECTIONS, StepBlock
 from timemarch.core.types import Array
-from timemarch.marching.limits import check_memory_in_run
+from timemarch.marching.budget import check_memory_in_run
 
 LEAST_BLOCK = 32  # steps; a block of one takes ten times the memory of its numbers
 

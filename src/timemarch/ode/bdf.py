@@ -11,7 +11,7 @@ from timemarch.core.dense import StepBlock
 from timemarch.core.errors import ArgumentValueError, CompilationError, IntegrationError
 from timemarch.core.types import Array
 from timemarch.marching.drive import StepsRemaining
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 from timemarch.ode.control import error_norm
 from timemarch.ode.steppers import NOT_COMPILED, Stepper, step_underflow
 

@@ -1,10 +1,18 @@
-"""Step control: how large an error is, and which step to try next."""
+"""Step size control: the tolerances, the error norm, and the next step to try."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from timemarch.core import checks
 from timemarch.core.types import Array, Rhs
+
+DEFAULT_ATOL = 1e-9  # for a state of size 1 or more
+SMALL = 1e-3  # above this scale, `rtol` and not `atol` decides the accuracy
+ROUND_OFF = 1e-13  # of the largest initial value; a smaller one may be a rounded zero
+GAP, TAIL = 1e4, 1e-10  # see `_without_tails`
 
 
 def error_norm(error: Array, y: Array, y_new: Array, rtol: float, atol: Array) -> float:
@@ -57,3 +65,98 @@ def first_step_size(
         # That guess depends on the unit of time. f must not change much either.
         guess = min(guess, max(0.5 * speed / turn, turn**-0.5))
     return float(min(100 * trial, guess, abs(reach)))
+
+
+@dataclass(frozen=True)
+class ScaledAtol:
+    """An `atol` of `factor` times the scale of each state, and at most `factor`."""
+
+    factor: float = DEFAULT_ATOL
+
+
+@dataclass
+class WorkSinceTest:
+    """The accepted and rejected steps since a test, and the accepted ones before it."""
+
+    steps: int = 0
+    rejections: int = 0
+    earlier_steps: int = 0
+
+    @property
+    def calls_for_test(self) -> bool:
+        """Whether the run has grown fourfold, or rejects steps as if from noise."""
+        is_rough = self.rejections >= max(8, self.steps / 4)
+        return is_rough or self.steps >= max(16, 3 * self.earlier_steps)
+
+
+class Tolerances:
+    """The error allowed in state i is `atol[i] + rtol * abs(y[i])`.
+
+    A given `atol` never changes. The default is `factor * min(1, scale[i])`, where
+    the scale is the largest size that state i has had, rounded up to a power of ten.
+    A state that begins at zero borrows the largest state's scale, until `ode.scaling`
+    has measured its own.
+
+    Attributes:
+        atol: One for each state. It is changed in place, between blocks of steps.
+        coarse_atol: The `atol` that was given, or else that of the largest state. It
+            suits a test of an initial condition, whose small entries may be round-off.
+        is_pending: Which states still have a borrowed scale.
+        noise: The round-off error that a step adds to each state. A smaller `atol`
+            could not be met. `noise_rate` is that error in unit time.
+        may_change: Whether any scale is still borrowed, or small.
+        work: What the run has done, which tells when to measure the noise again.
+    """
+
+    def __init__(
+        self, rtol: float, atol: ArrayLike | ScaledAtol | None, y0: Array
+    ) -> None:
+        atol, size = ScaledAtol() if atol is None else atol, len(y0)
+        given = atol.factor if isinstance(atol, ScaledAtol) else atol
+        self.rtol, self.atol = checks.tolerances(rtol, given, size)
+        self.coarse_atol = self._tightest = self.atol
+        self.is_pending, self.may_change = np.zeros(size, bool), False
+        self.noise = self.noise_rate = np.zeros(size)
+        self.work = WorkSinceTest()
+        if isinstance(atol, ScaledAtol):
+            self.factor, sizes = atol.factor, np.abs(y0)
+            largest = float(sizes.max()) or 1.0
+            self.coarse_atol = min(largest, 1.0) * self.atol
+            self.is_pending = sizes <= ROUND_OFF * largest
+            self._tightest = np.full(size, np.inf)
+            self.rescale(np.where(self.is_pending, largest, sizes))
+
+    @property
+    def tightest(self) -> Array:
+        """The smallest `atol` that each state has had, apart from a borrowed one."""
+        least = np.maximum(self._tightest, self.noise)
+        return np.minimum(least, self.atol)
+
+    def rescale(self, scale: Array) -> None:
+        """Set `atol` from a new scale for each state."""
+        self.scale, has_small_states = scale, bool(scale.min() < SMALL)
+        self.may_change = has_small_states or bool(self.is_pending.any())
+        if has_small_states:
+            scale = np.maximum(_without_tails(scale), self.noise / self.factor)
+            scale = np.maximum(scale, 1e-280)
+        decade = 10 ** np.ceil(np.log10(np.minimum(scale, 1.0)))
+        np.multiply(self.factor, decade, out=self.atol)
+        np.minimum(
+            self._tightest, self.atol, out=self._tightest, where=~self.is_pending
+        )
+
+
+def _without_tails(scale: Array) -> Array:
+    """Raise the scales in the far tail of a profile, such as a Gaussian on a mesh.
+
+    States whose scales follow each other with no `GAP` are taken for one quantity, of
+    which less than `TAIL` times the peak is negligible. A small state that stands
+    apart keeps its scale.
+    """
+    order = np.argsort(-scale)
+    falling = scale[order]
+    begins = np.append(True, falling[:-1] > GAP * falling[1:])
+    peaks = np.minimum.accumulate(np.where(begins, falling, np.inf))
+    raised = np.empty_like(scale)
+    raised[order] = np.maximum(falling, TAIL * peaks)
+    return raised

@@ -13,14 +13,13 @@ from timemarch.core.types import Array, Matrix
 from timemarch.marching.backend import PLAIN, Backend, choose_backend
 from timemarch.marching.drive import drive
 from timemarch.marching.events import Events
-from timemarch.ode.control import error_norm
+from timemarch.ode.control import ScaledAtol, Tolerances, error_norm
 from timemarch.ode.jacobians import Jacobian, check_dense_memory
 from timemarch.ode.mass import Mass
 from timemarch.ode.methods import Method, Step, resolve
 from timemarch.ode.scipy_keywords import takes_scipy_keywords
 from timemarch.ode.steppers import NOT_COMPILED, Controller, Norm, StepControl, Stepper
 from timemarch.ode.tableaux import Tableau
-from timemarch.ode.tolerances import ScaledAtol, Tolerances
 
 
 @takes_scipy_keywords

@@ -20,9 +20,9 @@ from timemarch.core.errors import (
     IntegrationError,
 )
 from timemarch.core.types import Array, Matrix
+from timemarch.ode.control import Tolerances
 from timemarch.ode.jacobians import Jacobian, square_matrix
 from timemarch.ode.sparse import entries_of
-from timemarch.ode.tolerances import Tolerances
 
 LARGEST_BLOCK = 1000  # more rows than this that share states are taken as independent
 CLEAR_PIVOT = 1e-5  # a smaller one may be the error of forward differences

@@ -12,7 +12,7 @@ from timemarch.core.errors import ArgumentTypeError, CompilationError, Integrati
 from timemarch.core.types import Array
 from timemarch.marching.backend import Function
 from timemarch.marching.drive import StepsRemaining
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 from timemarch.ode.control import error_norm
 from timemarch.ode.jacobians import Jacobian
 from timemarch.ode.mass import Mass

@@ -16,7 +16,7 @@ from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
 from timemarch.marching.drive import StepsRemaining
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 from timemarch.ode.pulses import missed_pulse
 from timemarch.ode.scaling import TRIAL_STEPS, ScaleReview
 

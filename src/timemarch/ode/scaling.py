@@ -14,7 +14,7 @@ import numpy as np
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
-from timemarch.ode.tolerances import SMALL, Tolerances, WorkSinceTest
+from timemarch.ode.control import SMALL, Tolerances, WorkSinceTest
 
 if TYPE_CHECKING:
     from timemarch.ode.steppers import Stepper

@@ -17,16 +17,14 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.backend import ACCEPTED, PLAIN, REJECTED, Backend, Function
 from timemarch.marching.drive import Integrator, StepsRemaining
-from timemarch.marching.grids import grid_times
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment, grid_times
 from timemarch.ode import loops
 from timemarch.ode.blow_up import BlowUpCheck
-from timemarch.ode.control import error_norm, first_step_size
+from timemarch.ode.control import Tolerances, error_norm, first_step_size
 from timemarch.ode.jacobian_check import JacobianCheck
 from timemarch.ode.jacobians import Jacobian
 from timemarch.ode.restarts import Reviewer
 from timemarch.ode.sparse import factorized, identity_like
-from timemarch.ode.tolerances import Tolerances
 
 if TYPE_CHECKING:
     from timemarch.ode.mass import Mass

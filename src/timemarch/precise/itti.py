@@ -22,7 +22,7 @@ from timemarch.marching import grids
 from timemarch.marching.backend import choose_backend
 from timemarch.marching.drive import drive
 from timemarch.marching.events import Events
-from timemarch.marching.segments import split_at_breakpoints
+from timemarch.marching.grids import split_at_breakpoints
 from timemarch.precise.exponential import (
     doublings_for,
     forced_response,

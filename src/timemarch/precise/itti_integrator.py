@@ -15,7 +15,7 @@ from timemarch.core.types import Array
 from timemarch.marching import grids
 from timemarch.marching.backend import ACCEPTED, PLAIN, Backend
 from timemarch.marching.drive import Integrator, StepsRemaining
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 from timemarch.precise import itti_loop as loop
 from timemarch.precise.exponential import forced_response, precise_increment
 from timemarch.precise.itti_output import Flow, IttiSteps

@@ -15,10 +15,10 @@ from timemarch.core.rhs import require_finite
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.backend import ACCEPTED, REJECTED, Backend, choose_backend
+from timemarch.marching.budget import MAX_ADAPTIVE_STEPS
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.events import Events
-from timemarch.marching.segments import Segment
-from timemarch.marching.stalling import MAX_ADAPTIVE_STEPS
+from timemarch.marching.grids import Segment
 from timemarch.mechanics.forms import first_order_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.precise.recurrences import (

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from timemarch.core import checks
 from timemarch.core.types import Array
 from timemarch.marching.backend import choose_backend
+from timemarch.marching.budget import check_memory, require_steps
 from timemarch.marching.drive import drive
 from timemarch.marching.events import Events, as_events
-from timemarch.marching.limits import check_memory, require_steps
 from timemarch.qss import methods
 from timemarch.qss.asynchronous import AsynchronousRun
 from timemarch.qss.budget import Budget

@@ -8,7 +8,7 @@ from timemarch.core.dense import NUMBERS_PER_BLOCK, StepBlock
 from timemarch.core.rhs import require_finite
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining
-from timemarch.marching.segments import Segment
+from timemarch.marching.grids import Segment
 from timemarch.qss.budget import Budget
 from timemarch.qss.result import QssSolution
 from timemarch.qss.systems import CALLS, EARLIEST, Evaluator

@@ -20,10 +20,9 @@ from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.marching.drive import Integrator, StepsRemaining, drive
 from timemarch.marching.events import Events
-from timemarch.marching.grids import MAX_FIXED_STEPS, even_steps
+from timemarch.marching.grids import MAX_FIXED_STEPS, Segment, even_steps
 from timemarch.marching.lines import lines_through
 from timemarch.marching.randomness import require_repeatable
-from timemarch.marching.segments import Segment
 from timemarch.structural import steps
 from timemarch.structural.energy import EnergyBalance
 from timemarch.structural.massless import Massless

@@ -1,4 +1,4 @@
-"""Holds a run to its budget, and notices one that will never arrive."""
+"""Refuses a run that cannot fit its budget of steps or memory, or stops it early."""
 
 import math
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from timemarch.core import checks
 from timemarch.core.dense import StepBlock
-from timemarch.core.errors import IntegrationError
+from timemarch.core.errors import ArgumentValueError, IntegrationError
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.backend import PLAIN, Backend
-from timemarch.marching.grids import MAX_FIXED_STEPS, affordable_steps
+from timemarch.marching.grids import MAX_FIXED_STEPS, Segment, affordable_steps
 from timemarch.marching.randomness import require_deterministic
-from timemarch.marching.segments import Segment
 
+MOST_NUMBERS = 250_000_000  # two gigabytes
+NUMBERS_PER_VALUE = 5  # a kept value, and its step's polynomial
 MAX_ADAPTIVE_STEPS = 1_000_000
 LONGEST_WINDOW = 16_000  # steps between two looks at the pace
 FIRST_RANDOM_TEST = 64  # fixed steps; adaptive ones are tested with their pace
@@ -22,6 +23,32 @@ _ADVICE = (
     "If the problem is stiff, use an implicit method, and check any jac or sparsity; "
     "otherwise loosen the tolerances or raise max_steps."
 )
+
+
+def require_steps(max_step: float, span: float, budget: float, name: str) -> float:
+    """The fewest steps that cover `span`, which must be within the budget `name`."""
+    if (needed := abs(span) / max_step) > budget + 0.5:
+        raise ArgumentValueError(
+            f"max_step = {max_step:g} needs at least {needed:.3g} steps, and {name} "
+            f"allows {budget:,}. Take a larger max_step, or a shorter t_span."
+        )
+    return needed
+
+
+def check_memory(states: int, outputs: int, kept_steps: float = 0) -> None:
+    """Refuse output that would hold more than `MOST_NUMBERS`."""
+    if states * (outputs + NUMBERS_PER_VALUE * kept_steps) > MOST_NUMBERS:
+        raise ArgumentValueError(
+            f"{states:,} states at {outputs + kept_steps:,.0f} times take more than "
+            "2 GB of memory. Ask for fewer times with t_eval, and leave dense out."
+        )
+
+
+def check_memory_in_run(states: int, kept_steps: int, t: float) -> None:
+    """The same in mid-run, for steps that could not be foreseen."""
+    if states * NUMBERS_PER_VALUE * kept_steps > MOST_NUMBERS:
+        cause = "keeping more steps would take over 2 GB of memory. Give t_eval, "
+        raise IntegrationError(cause + "and leave dense out.", t, "budget")
 
 
 def slope_jumps_ahead(f: Rhs, t: float, y: Array, h: float) -> bool:
