@@ -21,7 +21,7 @@ ADVICE = "If you have changed something, the text here may no longer describe it
 def _someone_is_at_the_keyboard() -> bool:
     """JupyterLab and its kin offer to answer `input()`; batch runners do not."""
     kernel = homework.live_kernel()
-    request = kernel.get_parent() if hasattr(kernel, "get_parent") else {}
+    request = getattr(kernel, "get_parent", dict)()
     return request.get("content", {}).get("allow_stdin") is True
 
 

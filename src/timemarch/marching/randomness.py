@@ -1,7 +1,6 @@
 """Notices a function of the user's that draws random numbers, or has a memory."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +21,13 @@ def require_deterministic(
 ) -> None:
     """Stop the run if `calls` evaluations of f at one point do not agree."""
     evaluate = getattr(f, "evaluate", f)  # not from `RightHandSide`'s memory
-    name = getattr(f, "name", "f")
-    require_repeatable(name, lambda: evaluate(t, y), t, y / (span or 1.0), calls)
+    try:
+        first, *others = [evaluate(t, y) for _ in range(calls)]
+    except IntegrationError:  # the steps themselves report a failing function
+        return
+    for value in others:
+        if value.tobytes() != first.tobytes():
+            _require_close(getattr(f, "name", "f"), first, value, y / (span or 1.0), t)
 
 
 def require_repeatable(
@@ -34,12 +38,17 @@ def require_repeatable(
     calls: int = 2,
 ) -> None:
     """The same for any function. A change far below `scale` is not counted."""
-    values = []
-    with suppress(IntegrationError):  # the steps themselves report a failing function
-        values = [np.array(call()) for _ in range(calls)]
-    for value in values[1:]:
-        if value.tobytes() != values[0].tobytes():
-            # An iteration inside it, begun from its last result, changes a few digits.
-            allowed = 1e-7 * (np.abs(value) + np.abs(scale))
-            if (np.abs(value - values[0]) > allowed).any():
-                raise IntegrationError(f"{name} {CAUSE}", t, "random")
+    try:
+        first, *others = [np.array(call()) for _ in range(calls)]
+    except IntegrationError:
+        return
+    for value in others:
+        _require_close(name, first, value, scale, t)
+
+
+def _require_close(
+    name: str, first: Array, value: Array, scale: Array | float, t: float
+) -> None:
+    # An iteration inside it, begun from its last result, changes a few digits.
+    if (np.abs(value - first) > 1e-7 * (np.abs(value) + np.abs(scale))).any():
+        raise IntegrationError(f"{name} {CAUSE}", t, "random")

@@ -104,7 +104,7 @@ class Tolerances:
         is_pending: Which states still have a borrowed scale.
         noise: The round-off error that a step adds to each state. A smaller `atol`
             could not be met. `noise_rate` is that error in unit time.
-        may_change: Whether any scale is still borrowed, or small.
+        may_change: Whether any scale is still borrowed, or `has_small_states`.
         work: What the run has done, which tells when to measure the noise again.
     """
 
@@ -115,28 +115,32 @@ class Tolerances:
         given = atol.factor if isinstance(atol, ScaledAtol) else atol
         self.rtol, self.atol = checks.tolerances(rtol, given, size)
         self.coarse_atol = self._tightest = self.atol
-        self.is_pending, self.may_change = np.zeros(size, bool), False
+        self.is_pending = np.zeros(size, bool)
+        self.may_change = self.has_small_states = False
         self.noise = self.noise_rate = np.zeros(size)
         self.work = WorkSinceTest()
         if isinstance(atol, ScaledAtol):
             self.factor, sizes = atol.factor, np.abs(y0)
-            largest = float(sizes.max()) or 1.0
+            largest = float(sizes[sizes.argmax()]) or 1.0
             self.coarse_atol = min(largest, 1.0) * self.atol
             self.is_pending = sizes <= ROUND_OFF * largest
-            self._tightest = np.full(size, np.inf)
+            self._tightest = self.atol.copy()
             self.rescale(np.where(self.is_pending, largest, sizes))
 
     @property
     def tightest(self) -> Array:
         """The smallest `atol` that each state has had, apart from a borrowed one."""
-        least = np.maximum(self._tightest, self.noise)
-        return np.minimum(least, self.atol)
+        return np.minimum(np.maximum(self._tightest, self.noise), self.atol)
 
     def rescale(self, scale: Array) -> None:
         """Set `atol` from a new scale for each state."""
-        self.scale, has_small_states = scale, bool(scale.min() < SMALL)
-        self.may_change = has_small_states or bool(self.is_pending.any())
-        if has_small_states:
+        self.scale, smallest = scale, scale[scale.argmin()]
+        self.has_small_states = bool(smallest < SMALL)
+        self.may_change = self.has_small_states or np.count_nonzero(self.is_pending) > 0
+        if smallest > 0.1:  # the usual case, which a short compiled run would feel
+            self.atol.fill(self.factor)
+            return
+        if self.has_small_states:
             scale = np.maximum(_without_tails(scale), self.noise / self.factor)
             scale = np.maximum(scale, 1e-280)
         decade = 10 ** np.ceil(np.log10(np.minimum(scale, 1.0)))

@@ -24,8 +24,10 @@ def missed_pulse(
     tolerances = control.tolerances
     # Most blocks are cleared by their first state alone, which is far quicker.
     first = y[:, 0]
-    bound = AT_REST * (tolerances.atol[0] + tolerances.rtol * np.abs(first).max())
-    if np.abs(first[1:] - first[:-1]).min() > bound:
+    slack = np.abs(first[1:] - first[:-1]) - AT_REST * tolerances.rtol * np.abs(
+        first[1:]
+    )
+    if slack[slack.argmin()] > 2 * AT_REST * tolerances.atol[0]:
         return None
     lengths = np.abs(t[1:] - t[:-1])
     long = (lengths > spacing).nonzero()[0]

@@ -84,8 +84,12 @@ class Reviewer:
         count, t = 0, segment.start
 
         def allowed() -> int:
-            if not (self.tolerances.may_change or self._has_restarted):
-                return steps_remaining()
+            is_first = self._attempts == 0 and self.tolerances.may_change
+            is_safe = not self.tolerances.may_change or (
+                is_first and self.scales.expects_no_repeat(self.control.span)
+            )
+            if is_safe and not self._has_restarted:
+                return steps_remaining() - count
             # Blocks begin short and then double, so that a restart loses little.
             return min(steps_remaining(), max(self._attempts, TRIAL_STEPS)) - count
 

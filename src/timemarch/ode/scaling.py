@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from timemarch.ode.steppers import Stepper
 
 TRIAL_STEPS = 16  # after which a state that has left zero is measured
+STEADY_GROWTH = 20  # in the second half of that time; t⁴ grows less
 # atol over the round-off error of a step. Newton's iteration aims far below atol.
 EXPLICIT_MARGIN, IMPLICIT_MARGIN = 30, 3000
 
@@ -51,6 +52,8 @@ class ScaleReview:
 
     def review(self, steps: StepBlock) -> int | None:
         """Rescale. Return the first step that was too inaccurate, if there is one."""
+        if self._adopt_ordinary_scales(steps):
+            return None
         tolerances, sizes = self.tolerances, self._sizes(steps)
         peaks, old_atol = sizes.max(axis=0), tolerances.atol.copy()
         scale, is_new = (
@@ -78,6 +81,32 @@ class ScaleReview:
         # Steps need no repeating for round-off error, or for the tail of a profile.
         return first if (peaks > 10 * tolerances.atol)[is_too_loose].any() else None
 
+    def expects_no_repeat(self, span: float) -> bool:
+        """Whether all the states at zero leave it so quickly that none is small."""
+        tolerances, derivative = self.tolerances, self.stepper.latest_derivative
+        if tolerances.has_small_states or derivative is None or self.stepper.jacobian:
+            return False
+        is_slow = np.abs(span * derivative) < np.minimum(tolerances.scale, 1.0)
+        return not np.count_nonzero(is_slow & tolerances.is_pending)
+
+    def _adopt_ordinary_scales(self, steps: StepBlock) -> bool:
+        """A short cut for the usual run, whose states at zero grow large at once."""
+        tolerances, last = self.tolerances, min(len(steps), TRIAL_STEPS)
+        if tolerances.has_small_states:
+            return False
+        middle = np.abs(steps.t[:last] - steps.t[0]).searchsorted(
+            abs(steps.t[last] - steps.t[0]) / 2
+        )
+        sizes = np.maximum.accumulate(np.abs(steps.y[: last + 1]))
+        is_large = sizes[last] > np.minimum(tolerances.scale, 1.0) / 100
+        is_ordinary = is_large & (sizes[last] < STEADY_GROWTH * sizes[middle])
+        if np.count_nonzero(tolerances.is_pending & ~is_ordinary):
+            return False
+        scale = np.where(tolerances.is_pending, sizes[last], tolerances.scale)
+        tolerances.is_pending.fill(False)
+        tolerances.rescale(scale)
+        return True
+
     def _trial_scale(self, t: Array, y: Array, sizes: Array, is_new: Array) -> Array:
         """The `sizes` that the new states reach, less any growth by instability.
 
@@ -87,7 +116,7 @@ class ScaleReview:
         peaks, elapsed = sizes.max(axis=0), np.abs(t - t[0])
         halfway = sizes[: elapsed.searchsorted(elapsed[-1] / 2) + 1].max(axis=0)
         borrowed = np.minimum(self.tolerances.scale[is_new], 1.0)
-        if ((peaks < 20 * halfway) & (peaks > SMALL * borrowed)).all():
+        if ((peaks < STEADY_GROWTH * halfway) & (peaks > SMALL * borrowed)).all():
             return peaks
         held = zip(t.tolist(), np.where(is_new, y[0], y))
         try:

@@ -159,6 +159,7 @@ class Stepper(Integrator):
     ) -> Iterator[StepBlock]:
         """Yield the method's steps as they come, with no review."""
         t, done, slope = segment.start, 0, self.rhs.first_slope(segment.start, y)
+        self.latest_derivative = None if self.mass else slope
         control, order = None if self.step else self.control, self.method.error_order
         if control:
             self.next_step = control.first_step or self._first_step(
