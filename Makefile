@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: book chapter slides pdf bench lab sync test quick lint unit notebooks browser pins classroom class-copy clean
+.PHONY: book chapter slides pdf bench lab sync test quick lint unit notebooks edits browser pins classroom class-copy clean
 
 book: $(VENV)/.course ## Execute the chapters that changed, and build _build/html
 	"$(BIN)/jupyter-book" build . --warningiserror --keep-going
@@ -45,6 +45,9 @@ unit: $(VENV)/.dev
 
 notebooks: $(VENV)/.dev
 	"$(BIN)/pytest" -n auto --maxschedchunk 1 tests/book/test_runs.py
+
+edits: $(VENV)/.dev ## Run the chapters with a reader's edits; N=3 picks one chapter
+	"$(BIN)/pytest" --edits -m sweep tests/book/test_edits.py $(if $(N),-k "chapter_$(N)_",-n auto)
 
 browser: $(VENV)/.dev book
 	"$(BIN)/pytest" tests/browser

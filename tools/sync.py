@@ -3,6 +3,7 @@
 A cell whose metadata has an `origin` is rewritten from that object of the package.
 A cell's `anchor` becomes its id, to which a link can point.
 Outputs are removed, and the tags in `FOLDS` are made to fold their cell.
+Figures, definitions and theorems that have a number are counted again.
 """
 
 import copy
@@ -15,6 +16,8 @@ from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
+
+from tools.numbering import chapter_number, renumber
 
 BOOK = Path(__file__).parent.parent / "book"
 
@@ -49,9 +52,11 @@ def source_of(origin: str) -> str:
     return textwrap.dedent(inspect.getsource(pkgutil.resolve_name(origin))).rstrip()
 
 
-def synced(notebook: NotebookNode) -> NotebookNode:
+def synced(notebook: NotebookNode, chapter: int | None = None) -> NotebookNode:
     """A copy of `notebook` in its committed form."""
     result = copy.deepcopy(notebook)
+    if chapter is not None:
+        renumber(result, chapter)
     result.metadata, result.nbformat_minor = nbformat.from_dict(METADATA), 5
     ids: set[str] = set()
     for cell in result.cells:
@@ -90,7 +95,7 @@ def main(paths: list[Path]) -> None:
     """Rewrite the notebooks that are not in their committed form."""
     for path in paths:
         notebook = nbformat.read(path, as_version=4)
-        if (wanted := synced(notebook)) != notebook:
+        if (wanted := synced(notebook, chapter_number(path.name))) != notebook:
             nbformat.write(wanted, path)
             print(f"rewrote {path.name}")
 

@@ -18,19 +18,12 @@ from timemarch.homework import CheckFailed
 ADVICE = "If you have changed something, the text here may no longer describe it."
 
 
-def _someone_is_at_the_keyboard() -> bool:
-    """JupyterLab and its kin offer to answer `input()`; batch runners do not."""
-    kernel = homework.live_kernel()
-    request = getattr(kernel, "get_parent", dict)()
-    return request.get("content", {}).get("allow_stdin") is True
-
-
 @contextmanager
 def _noticed() -> Iterator[None]:
     try:
         yield
     except CheckFailed as failure:
-        if not _someone_is_at_the_keyboard():
+        if not homework.someone_is_at_the_keyboard():
             raise
         from IPython.display import display
 

@@ -70,6 +70,13 @@ def live_kernel() -> "IPythonKernel | None":
     return getattr(shell, "kernel", None)
 
 
+def someone_is_at_the_keyboard() -> bool:
+    """JupyterLab and its kin offer to answer `input()`; batch runners do not."""
+    kernel = live_kernel()
+    request = getattr(kernel, "get_parent", dict)()
+    return request.get("content", {}).get("allow_stdin") is True
+
+
 def passed(report: str) -> None:
     """In a notebook, say that a check has passed."""
     if live_kernel():

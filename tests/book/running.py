@@ -19,6 +19,14 @@ def client_for(notebook, folder):
     )
 
 
+def run_at_the_keyboard(notebook, folder, seconds):
+    """Run All, as JupyterLab sends it: a failed check is a notice and no error."""
+    client = client_for(notebook, folder)
+    client.timeout, client.shutdown_kernel = seconds, "immediate"
+    client.on_notebook_start = lambda notebook: setattr(client.kc, "allow_stdin", True)
+    client.execute()
+
+
 def shown_by(cell, client):
     """What a reader sees below the cell."""
 

@@ -137,3 +137,22 @@ def test_a_wrong_rk4_weight_fails_the_build(wrong_rk4):
     result = build(wrong_rk4)
     assert result.returncode == 1 and "steps FAILED" in result.stdout
     assert "order" in result.stdout.rpartition("✗")[2].splitlines()[0]
+
+
+def test_a_solutions_output_is_folded_for_a_person_only(run_cell):
+    run_cell("tm.use_style(); tm.use_style()")
+    code = "# Solution of Exercise 1.1\nprint('<b>'); tm.table({'x': ''}, [['y']]); 42"
+    _, (output,) = run_cell(code)
+    html = output["data"]["text/html"]
+    assert html.startswith("<details><summary") and "✗" not in html
+    assert html.index("&lt;b&gt;") < html.index("<table") < html.index(">42<")
+    assert run_cell(code, allow_stdin=False)[1][0]["text"] == "<b>\n"
+
+
+def test_a_fold_hides_neither_a_failure_nor_the_next_cell(run_cell):
+    code = "# Further checks\ntm.expect_equal('one', 1, 2); 1 / 0"
+    run_cell("tm.use_style()")
+    status, (error, fold) = run_cell(code)
+    assert (status, error["ename"]) == ("error", "ZeroDivisionError")
+    assert "(✗ a check fails)</summary>" in fold["data"]["text/html"]
+    assert run_cell("print('next')")[1][0]["text"] == "next\n"

@@ -1,4 +1,4 @@
-"""`animate`: a film that plays, pauses and scrubs, in Jupyter and in the built book."""
+"""`animate`: frames that play, pause and scrub, in Jupyter and in the built book."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -21,8 +21,9 @@ def animate(
     fps: float = 20,
     label: str = "time (s)",
     format: str = ".2f",
+    number: str | None = None,
 ) -> None:
-    """Show `figure` as a film. It waits for the reader to press Play.
+    """Show `figure` as an animation. It waits for the reader to press Play.
 
     Args:
         figure: A Matplotlib figure.
@@ -32,6 +33,7 @@ def animate(
         fps: Frames for each second of playing.
         label: The name of the position slider.
         format: How to write a value beside it.
+        number: The figure's number, such as "2.3", to stand before the caption.
 
     >>> figure, ax = plt.subplots()
     >>> (ball,) = ax.plot([0, 0], [0, 5], "o")
@@ -59,7 +61,7 @@ def animate(
     display(
         HTML(
             player.player(
-                pictures, [track], description, figures.css_width(figure), rate
+                pictures, [track], description, figures.css_width(figure), rate, number
             )
         )
     )

@@ -69,7 +69,8 @@ def explore(draw: Callable[..., Any], /, **controls: Any) -> None:
         draw: Takes the controls by name and returns a Matplotlib figure. Its
             docstring becomes the caption and the alternative text.
         controls: Each is a `Slider`, or just the values to move through. The built
-            book draws every combination, so there may be at most 400.
+            book draws every combination, so there may be at most 400. A string
+            given as `number`, such as "2.3", is the figure's number and no control.
 
     >>> def draw(h):
     ...     "Euler's method overshoots once the step is longer than 1."
@@ -79,6 +80,8 @@ def explore(draw: Callable[..., Any], /, **controls: Any) -> None:
     >>> explore(draw, h=[0.5, 1.0, 1.5])  # doctest: +ELLIPSIS
     VBox(...)
     """
+    is_numbered = isinstance(controls.get("number"), str)
+    number = controls.pop("number") if is_numbered else None
     if not controls:
         raise ValueError("explore needs a control, as in explore(draw, h=[0.1, 0.2])")
     sliders = {name: _as_slider(name, control) for name, control in controls.items()}
@@ -86,9 +89,9 @@ def explore(draw: Callable[..., Any], /, **controls: Any) -> None:
         (inspect.getdoc(draw) or "A figure that follows the sliders.").split()
     )
     if os.environ.get(STATIC_SWITCH) == "1":
-        display(HTML(precomputed(draw, sliders, description)))
+        display(HTML(precomputed(draw, sliders, description, number)))
     else:
-        display(live(draw, sliders, description))
+        display(live(draw, sliders, description, number))
 
 
 def _as_slider(name: str, control: Any) -> Slider:
@@ -112,12 +115,15 @@ def _drawn(draw: Callable[..., Any], values: dict[str, Any]) -> Figure:
         error.add_note(f"The controls were {values}.")
         raise
     finally:
-        for number in set(plt.get_fignums()) - before:
-            plt.close(number)
+        for opened in set(plt.get_fignums()) - before:
+            plt.close(opened)
 
 
 def precomputed(
-    draw: Callable[..., Any], sliders: dict[str, Slider], description: str
+    draw: Callable[..., Any],
+    sliders: dict[str, Slider],
+    description: str,
+    number: str | None = None,
 ) -> str:
     """HTML that holds a frame for every combination of the sliders' stops."""
     count = math.prod(len(slider.values) for slider in sliders.values())
@@ -133,11 +139,16 @@ def precomputed(
     tracks = [
         player.Track(s.label or name, s.texts, s.start) for name, s in sliders.items()
     ]
-    return player.player(frames, tracks, description, figures.css_width(figure))
+    return player.player(
+        frames, tracks, description, figures.css_width(figure), number=number
+    )
 
 
 def live(
-    draw: Callable[..., Any], sliders: dict[str, Slider], description: str
+    draw: Callable[..., Any],
+    sliders: dict[str, Slider],
+    description: str,
+    number: str | None = None,
 ) -> widgets.VBox:
     """Widgets that call `draw` on every move.
 
@@ -161,7 +172,9 @@ def live(
         width = figures.css_width(figure)
         picture.value = figures.image_tag(player.frame(figure), description, width)
         style = "line-height:1.4;max-width:50em"
-        caption.value = f'<p style="{style}">{escape(description)}</p>'
+        caption.value = (
+            f'<p style="{style}">{figures.numbered(description, number)}</p>'
+        )
 
     def on_move(change: Any) -> None:
         try:

@@ -53,18 +53,28 @@ def image_tag(address: str, alt: str, width: int) -> str:
     return f'<img src="{address}" alt="{escape(alt)}" {size}>'
 
 
-def caption_tag(caption: str) -> str:
-    """An HTML caption; the text stays text."""
-    return f'<figcaption style="{CAPTION_STYLE}">{escape(caption)}</figcaption>'
+def numbered(caption: str, number: str | None) -> str:
+    """A caption as HTML, after the figure's number if any; the text stays text."""
+    label = f"<b>Figure {escape(str(number))}.</b> " if number else ""
+    return label + escape(caption)
 
 
-def show(figure: Figure, caption: str, alt: str | None = None) -> None:
+def caption_tag(caption: str, number: str | None = None) -> str:
+    """An HTML caption."""
+    text = numbered(caption, number)
+    return f'<figcaption style="{CAPTION_STYLE}">{text}</figcaption>'
+
+
+def show(
+    figure: Figure, caption: str, alt: str | None = None, *, number: str | None = None
+) -> None:
     """Display a figure.
 
     Args:
         figure: A Matplotlib figure.
         caption: The answer that the figure gives.
         alt: What the figure looks like, for a reader who cannot see it.
+        number: The figure's number, such as "2.3", to stand before the caption.
 
     >>> figure, ax = plt.subplots()
     >>> lines = ax.plot([0, 1, 2, 3], [0, 1, 4, 9])
@@ -78,5 +88,5 @@ def show(figure: Figure, caption: str, alt: str | None = None) -> None:
     if len(webp) > 90_000:  # dense pictures shrink a lot for an invisible loss
         webp = min(webp, encoded(image, quality=85, method=2), key=len)
     picture = image_tag(data_address(webp), alt or caption, css_width(figure))
-    inside = picture + caption_tag(caption)
+    inside = picture + caption_tag(caption, number)
     display(HTML(f'<figure class="timemarch" style="{FIGURE_STYLE}">{inside}</figure>'))

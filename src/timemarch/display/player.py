@@ -38,6 +38,7 @@ def player(
     description: str,
     width: int,
     fps: float | None = None,
+    number: str | None = None,
 ) -> str:
     """A picture and its sliders. The last track runs fastest through `frames`."""
     shown = 0
@@ -57,7 +58,8 @@ def player(
         f'<figure class="timemarch timemarch-player" style="{figures.FIGURE_STYLE}">'
         f"{rows}{figures.image_tag(frames[shown], description, width)}"
         f'<span hidden data-frames="{escape(data)}"></span>'
-        f"{figures.caption_tag(description)}</figure><script>{script}</script>"
+        f"{figures.caption_tag(description, number)}</figure>"
+        f"<script>{script}</script>"
     )
 
 

@@ -6,6 +6,7 @@ import matplotlib as mpl
 from cycler import cycler
 
 from timemarch.core import checks
+from timemarch.display.folding import fold_answers
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, less its yellow.
 BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
@@ -71,6 +72,9 @@ def look(method: str, **changes: Any) -> dict[str, Any]:
 def use_style() -> None:
     """Give Matplotlib the book's style: a white card, readable on a dark page too.
 
+    In a live notebook it also folds the output of cells that start with
+    "# Solution of Exercise" or "# Further checks".
+
     >>> use_style()
     >>> mpl.rcParams["axes.grid"]
     True
@@ -102,3 +106,4 @@ def use_style() -> None:
         "ytick.minor.left": False,
     }
     mpl.rcParams.update(settings)
+    fold_answers()

@@ -10,6 +10,7 @@ from docutils import nodes
 
 from timemarch.display.exploration import STATIC_SWITCH
 from timemarch_book.site import (
+    boxes,
     execution,
     glossary,
     mentions,
@@ -68,7 +69,7 @@ def setup(app: Any) -> dict[str, Any]:
     os.environ["PATH"] = os.pathsep.join(
         [str(Path(sys.executable).parent), os.environ["PATH"]]
     )
-    for part in (execution, mentions, glossary, numbering, reference, search):
+    for part in (execution, boxes, mentions, glossary, numbering, reference, search):
         part.connect(app)
     app.connect("source-read", offer_practice_copies)
     app.connect("config-inited", add_launch_buttons)

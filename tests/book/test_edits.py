@@ -1,0 +1,103 @@
+"""A reader may change a chapter: it neither hangs nor stops without saying why.
+
+`make edits` runs every edit, and `make test` only the sample.
+"""
+
+from typing import NamedTuple
+
+import nbformat
+import pytest
+from nbclient.exceptions import CellExecutionError, CellTimeoutError
+
+from tests.book.running import run_at_the_keyboard
+from tools.sync import BOOK, numbered_chapter
+
+SECONDS_FOR_A_CELL = 60
+
+
+class Edit(NamedTuple):
+    """`old` stands once in the chapter's code, and the reader types `new` there.
+
+    If the run is right to stop, `stops_with` holds words of the explanation.
+    """
+
+    chapter: int
+    old: str
+    new: str
+    stops_with: str = ""
+
+
+# For each chapter, its main parameter and then a printed coefficient.
+EDITS = [
+    # Chapter 1
+    # Chapter 2
+    Edit(2, "length=1.0", "length=1.2"),
+    Edit(2, "return y + h * (b @ k)", "return y + 0.9 * h * (b @ k)"),
+    # Chapter 3
+    # Chapter 4
+    # Chapter 5
+    # Chapter 6
+    # Chapter 7
+    # Chapter 8
+    # Chapter 9
+    # Chapter 10
+    # Chapter 11
+    # Chapter 12
+    # Chapter 13
+    # Chapter 14
+    # Chapters 15 and later
+]
+SAMPLE = next(edit for edit in EDITS if edit.chapter == 2)
+
+
+def name_of(edit):
+    return f"chapter_{edit.chapter}_{edit.new}"
+
+
+def edited(edit):
+    notebook = nbformat.read(numbered_chapter(str(edit.chapter)), as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert sum(cell.source.count(edit.old) for cell in code) == 1, edit.old
+    for cell in code:
+        cell.source = cell.source.replace(edit.old, edit.new)
+    return notebook
+
+
+def run(edit):
+    notebook = edited(edit)
+    if edit.stops_with:
+        with pytest.raises(CellExecutionError) as stop:
+            run_at_the_keyboard(notebook, BOOK, SECONDS_FOR_A_CELL)
+        assert edit.stops_with in stop.value.evalue
+    else:
+        run_at_the_keyboard(notebook, BOOK, SECONDS_FOR_A_CELL)
+    return notebook
+
+
+@pytest.mark.parametrize("edit", EDITS, ids=name_of)
+def test_each_edit_still_fits_its_chapter(edit):
+    assert edited(edit)
+    assert sum(other.chapter == edit.chapter for other in EDITS) >= 2
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("edit", EDITS, ids=name_of)
+def test_an_edited_chapter_runs_on_or_explains(edit):
+    run(edit)
+
+
+@pytest.mark.slow
+def test_a_sample_edit_runs_on_and_shows_no_answer():
+    cells = run(SAMPLE).cells
+    assert "This check fails" in str([cell.get("outputs") for cell in cells])
+    for cell in cells:
+        if "solution" in cell.metadata.get("tags", ()):
+            (output,) = cell.outputs
+            assert output.data["text/html"].startswith("<details><summary")
+
+
+@pytest.mark.slow
+def test_a_loop_without_a_bound_is_found(tmp_path):
+    cells = [nbformat.v4.new_code_cell("while True: pass")]
+    with pytest.raises(CellTimeoutError):
+        run_at_the_keyboard(nbformat.v4.new_notebook(cells=cells), tmp_path, 1)
