@@ -19,7 +19,7 @@ def failure(*arguments, **options):
 def test_nan_at_the_start_names_time_and_component(options):
     error = failure(lambda t, y: [0, np.sqrt(y[1] - 2)], (0, 1), [0, 1], **options)
     assert "t = 0" in str(error) and "component 1" in str(error)
-    assert error.partial.nfev == 1
+    assert error.partial.nsteps == 0
 
 
 def test_domain_error_at_the_start():

@@ -163,4 +163,5 @@ def test_a_readers_own_synchronous_step():
 
     run = tm.solve_qss(lambda t, y: -y, (0, 1), 1, SynchronousRule(euler), quantum=0.1)
     # The steps last 1/10, 1/9, and so on.
-    assert run.t[5] == pytest.approx(1627 / 2520) and run.nfev == run.nsteps + 1
+    assert run.t[5] == pytest.approx(1627 / 2520)
+    assert run.nfev == run.nsteps + 1 + 4  # four calls test that f is not random

@@ -69,7 +69,7 @@ def test_sticking_friction_is_a_true_equilibrium():
         return y[1], -y[0] - np.sign(y[1])
 
     run = tm.solve_qss(block, (0, 20), [4.5, 0], "bqss", quantum=0.02)
-    np.testing.assert_allclose(run.y_final, [0.5, 0], atol=0.2)
+    np.testing.assert_allclose(run.y_final, [0.5, 0], rtol=0, atol=0.2)
 
 
 @pytest.mark.parametrize(

@@ -122,10 +122,10 @@ def _unless_repeated(
         repeated &= y[i] == last[0, i]
     if repeated:
         return _like(last[1], y)
-    slope, rhs_state[0].t_last = f(t, y), t
+    derivative, rhs_state[0].t_last = f(t, y), t
     for i in range(len(y)):
-        last[0, i], last[1, i] = y[i], slope[i]
-    return slope
+        last[0, i], last[1, i] = y[i], derivative[i]
+    return derivative
 
 
 def _address(context: Any, y: Any) -> Any:

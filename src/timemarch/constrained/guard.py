@@ -57,14 +57,14 @@ def runge_kutta(
     t: float,
     y: Array,
     h: float,
-    slope: Array,
+    f0: Array,
     pair: EmbeddedPair,
     terms: Callable,
     refused: Array,
     projects: bool,
 ) -> tuple[Array, Array, Array]:
     """A step of `pair`, as `AdaptiveMethod` takes it."""
-    y_new, estimate, k = embedded_step(f, t, y, h, slope, pair)
+    y_new, estimate, k = embedded_step(f, t, y, h, f0, pair)
     if projects:
         y_new = project(terms, t + h, y_new)
     return guarded(terms, refused, t, y, h, y_new), estimate, k

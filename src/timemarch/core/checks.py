@@ -37,7 +37,7 @@ def number(name: str, value: Any) -> float:
     return result
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str, value: object) -> float:
     """Return `value` as a finite number above zero."""
     result = number(name, value)
     if result <= 0:
@@ -45,7 +45,7 @@ def positive(name: str, value: Any) -> float:
     return result
 
 
-def non_negative(name: str, value: Any) -> float:
+def non_negative(name: str, value: object) -> float:
     """Return `value` as a finite number that is zero or more."""
     result = number(name, value)
     if result < 0:
@@ -53,7 +53,7 @@ def non_negative(name: str, value: Any) -> float:
     return result
 
 
-def count(name: str, value: Any, least: int = 1) -> int:
+def count(name: str, value: object, least: int = 1) -> int:
     """Return `value` as a whole number that is at least `least`."""
     result = number(name, value)
     if result != int(result) or result < least:
@@ -63,7 +63,7 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return int(result)
 
 
-def step_limit(max_step: Any) -> float:
+def step_limit(max_step: object) -> float:
     """Return `max_step`, which may be infinite."""
     return math.inf if max_step == math.inf else positive("max_step", max_step)
 
@@ -80,7 +80,7 @@ def named_or_own(name: str, value: Any, named: Mapping[str, Any]) -> Any:
     return value if callable(value) else named[choice(name, value, named)]
 
 
-def choice(name: str, value: Any, known: Iterable[str]) -> str:
+def choice(name: str, value: object, known: Iterable[str]) -> str:
     """Return `value` if it is one of the `known` names."""
     names = list(known)
     if isinstance(value, str) and value in names:
@@ -135,8 +135,8 @@ def numbers(name: str, values: Any, *, allow_complex: bool = False) -> Array:
     return result
 
 
-def state(y0: Any, name: str = "y0", *, allow_complex: bool = False) -> Array:
-    """Return a starting state as a new floating-point vector."""
+def state(y0: object, name: str = "y0", *, allow_complex: bool = False) -> Array:
+    """Return an initial condition as a new floating-point vector."""
     result = numbers(name, y0, allow_complex=allow_complex)
     if result.size == 0:
         raise ArgumentValueError(f"{name} must not be empty")
@@ -164,7 +164,7 @@ def rounding_slack(t0: float, t1: float) -> float:
     return 8 * EPS * max(abs(t0), abs(t1))
 
 
-def output_times(t_eval: Any, t0: float, t1: float) -> Array | None:
+def output_times(t_eval: object, t0: float, t1: float) -> Array | None:
     """Return `t_eval` as an array inside the span, in the order of the run."""
     if t_eval is None:
         return None
@@ -186,7 +186,7 @@ def output_times(t_eval: Any, t0: float, t1: float) -> Array | None:
     return np.clip(times, low, high)
 
 
-def breakpoints(points: Any, t0: float, t1: float) -> list[float]:
+def breakpoints(points: object, t0: float, t1: float) -> list[float]:
     """Return the breakpoints that lie in the span, in the order of the run."""
     if isinstance(points, tuple) and not points:
         return []
@@ -195,7 +195,7 @@ def breakpoints(points: Any, t0: float, t1: float) -> list[float]:
     return sorted(inside, reverse=t1 < t0)
 
 
-def per_state(name: str, value: Any, size: int) -> Array:
+def per_state(name: str, value: object, size: int) -> Array:
     """Return one number, or one for each state, as an array of length `size`."""
     values = numbers(name, value)
     if values.size not in (1, size):
@@ -206,7 +206,7 @@ def per_state(name: str, value: Any, size: int) -> Array:
     return values if values.size == size else values.repeat(size)
 
 
-def tolerances(rtol: Any, atol: Any, size: int) -> tuple[float, Array]:
+def tolerances(rtol: object, atol: object, size: int) -> tuple[float, Array]:
     """Return `rtol` and one `atol` for each state."""
     relative = positive("rtol", rtol)
     if relative < SMALLEST_RTOL:
@@ -236,7 +236,7 @@ def state_names(names: Iterable[object] | None, size: int) -> tuple[str, ...] | 
     return result
 
 
-def extra_arguments(args: Any) -> tuple[Any, ...]:
+def extra_arguments(args: object) -> tuple[object, ...]:
     """Return `args` as a tuple."""
     if args is None:
         return ()
@@ -245,7 +245,7 @@ def extra_arguments(args: Any) -> tuple[Any, ...]:
     return tuple(args)
 
 
-def parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
+def parameter_names(function: Callable[..., object]) -> tuple[str, ...]:
     """The names that a call of `function` can still give values to."""
     is_method = type(function) is MethodType
     plain = function.__func__ if is_method else function  # type: ignore[attr-defined]
@@ -255,7 +255,7 @@ def parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(inspect.signature(function).parameters)
 
 
-def function_of_time_and_state(name: str, function: Callable[..., Any]) -> None:
+def function_of_time_and_state(name: str, function: Callable[..., object]) -> None:
     """Refuse what is not callable, or what shows `odeint`'s order of arguments."""
     if not callable(function):
         raise ArgumentTypeError(

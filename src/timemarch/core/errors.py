@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from timemarch.core.solution import Solution
@@ -28,7 +28,7 @@ class IntegrationError(RuntimeError):
         self.cause, self.kind = cause, kind
         self.t = float(t)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Sweeps send errors between processes, with their partial runs.
         return type(self), (self.cause, self.t), self.__dict__
 

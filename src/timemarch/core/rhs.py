@@ -22,7 +22,7 @@ _NEW_RHS_STATE = np.array(
 )
 
 
-def like_state(source: str, value: Any, y: Array) -> Array:
+def like_state(source: str, value: object, y: Array) -> Array:
     """Return `value`, which came from `source`, as a new array like `y`."""
     if value is None:
         raise ArgumentTypeError(
@@ -61,7 +61,7 @@ class UserFunction:
     """A user's function of time and more, with its `args` bound and errors named."""
 
     def __init__(
-        self, name: str, function: Callable[..., Any], args: tuple[Any, ...]
+        self, name: str, function: Callable[..., Any], args: tuple[object, ...]
     ) -> None:
         self.name, self.function, self.args = name, function, args
 
@@ -75,7 +75,7 @@ class UserFunction:
         """The error that ends a run in which the function has raised."""
         return IntegrationError(f"{self.name} raised {error!r}.", t, "raised")
 
-    def like(self, value: Any, y: Array, t: float) -> Array:
+    def like(self, value: object, y: Array, t: float) -> Array:
         """What the function has returned in mid-run, as a new array like `y`."""
         try:
             return like_state(self.name, value, y)
@@ -94,7 +94,7 @@ class RightHandSide(UserFunction):
         self,
         f: Callable[..., Any],
         y0: Array,
-        args: Any = (),
+        args: object = (),
         *,
         remember: bool = False,
     ) -> None:
@@ -104,7 +104,7 @@ class RightHandSide(UserFunction):
         self._calls = 0
         self._earliest, self._latest = -math.inf, math.inf
         self._last_call: tuple[float, bytes] | None = None
-        self._last_slope = y0
+        self._last_value = y0
         self.rhs_state = _NEW_RHS_STATE.copy()[0]
 
     @property
@@ -124,9 +124,9 @@ class RightHandSide(UserFunction):
         return min(max(t, self._earliest), self._latest)
 
     def last_call(self) -> tuple[float, Array]:
-        """The remembered time, and the state and slope there as two rows."""
+        """The remembered time, and the state and f there as two rows."""
         t, state = self._last_call or (math.nan, self.y0.tobytes())
-        return t, np.array([np.frombuffer(state, self.y0.dtype), self._last_slope])
+        return t, np.array([np.frombuffer(state, self.y0.dtype), self._last_value])
 
     def __call__(self, t: float, y: Array) -> Array:
         if not self.remember:
@@ -134,8 +134,8 @@ class RightHandSide(UserFunction):
         y = np.asarray(y)
         call = (t, y.tobytes())
         if call != self._last_call:
-            self._last_slope, self._last_call = self.evaluate(t, y), call
-        return self._last_slope.copy()
+            self._last_value, self._last_call = self.evaluate(t, y), call
+        return self._last_value.copy()
 
     def evaluate(self, t: float, y: Array) -> Array:
         """Call `f`, whether or not the call is a repeat."""
@@ -151,17 +151,17 @@ class RightHandSide(UserFunction):
                 raise
             raise self.failure(error, t) from error
         try:
-            slope = np.array(value)
-            if slope.dtype is y.dtype and slope.shape == y.shape:
-                return slope
+            derivative = np.array(value)
+            if derivative.dtype is y.dtype and derivative.shape == y.shape:
+                return derivative
         except ValueError:
             pass
         if self._calls == 1:
             return like_state("f", value, self.y0)
         return self.like(value, self.y0, t)
 
-    def first_slope(self, t: float, y: Array) -> Array:
+    def initial_derivative(self, t: float, y: Array) -> Array:
         """f at the initial time or after a breakpoint, which must be finite."""
-        slope = self(t, y)
-        require_finite("f(t, y)", slope, t, "Check y0 and the domain of f.")
-        return slope
+        derivative = self(t, y)
+        require_finite("f(t, y)", derivative, t, "Check y0 and the domain of f.")
+        return derivative

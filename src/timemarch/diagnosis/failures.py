@@ -66,7 +66,7 @@ def _is_undefined_ahead(f: Rhs, run: Solution) -> bool:
     t, y = run.t_final, run.y_final
     steps = (t - run.t_start) * _resolution(run) * np.geomspace(1, 1e6, 13)
     try:
-        slope = f(t, y)
-        return not all(np.isfinite(f(t + h, y + h * slope)).all() for h in steps)
+        f0 = f(t, y)
+        return not all(np.isfinite(f(t + h, y + h * f0)).all() for h in steps)
     except IntegrationError:
         return True

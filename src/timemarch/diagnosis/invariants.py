@@ -14,7 +14,7 @@ Invariant = Callable[[float, Array], float]
 
 
 def read_invariants(
-    given: Any, args: tuple[Any, ...], t0: float, y0: Array
+    given: Any, args: tuple[object, ...], t0: float, y0: Array
 ) -> dict[str, Invariant]:
     """Each conserved number as a function of (t, y), under its name in the report."""
     if isinstance(given, Mapping):
@@ -33,7 +33,7 @@ def read_invariants(
     return invariants
 
 
-def _of_time_and_state(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+def _of_time_and_state(function: Any, args: tuple[object, ...]) -> Callable[..., Any]:
     """`function` may take (y) or (t, y), and either may be followed by `args`."""
     try:
         signature = inspect.signature(function)

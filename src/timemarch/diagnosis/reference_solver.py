@@ -48,11 +48,11 @@ def _steps(
     ):
         problem.rhs.confine(segment.t_start_inner, segment.t_end_inner)
 
-        def slope(s: float, y: Array, origin: float = segment.start) -> Array:
+        def derivative(s: float, y: Array, origin: float = segment.start) -> Array:
             return problem.rhs(origin + s, np.array(y).view(kind)).view(float)
 
         solver = getattr(scipy.integrate, name)(
-            slope,
+            derivative,
             0.0,  # far from zero, rounding would spoil the first steps
             y,
             segment.end - segment.start,

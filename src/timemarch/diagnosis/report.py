@@ -54,7 +54,7 @@ class Report:
             its typical size, the median over the run, if that is larger.
         curves: What was measured at those times, by label.
         findings: The alarms; none for a problem without trouble.
-        growth: How a change in the start grows, relative to the states: "bounded",
+        growth: How a perturbation of y0 grows, relative to the states: "bounded",
             "power" (of t), "exponential", or "unclear" if the span does not tell
             those two apart. None if the run did not finish.
         time_per_digit: For exponential growth, the time for a factor of ten.
@@ -131,7 +131,7 @@ class Report:
             )
         if self.growth == "unclear":
             notes.append(
-                "A change in the start grows quickly, but this span does not show "
+                "A perturbation of y0 grows quickly, but this span does not show "
                 "whether it grows exponentially."
             )
         return notes

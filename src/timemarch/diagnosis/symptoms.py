@@ -7,7 +7,7 @@ from timemarch.core.errors import IntegrationError
 from timemarch.core.solution import Solution
 from timemarch.core.types import Array
 from timemarch.diagnosis.problem import Problem
-from timemarch.marching.budget import slope_jumps_ahead
+from timemarch.marching.budget import rhs_jumps_ahead
 
 
 def relative_gap(times: Array, y: Array, better: Array) -> Array:
@@ -41,7 +41,7 @@ def is_stiff(problem: Problem, run: Solution) -> bool:
     first = max(0, run.nsteps - 1000) if run.error_kind == "budget" else 0
     pace, limited = float(np.diff(run.t[-100:]).mean()), 0
     try:
-        if slope_jumps_ahead(problem.rhs, run.t_final, run.y_final, pace):
+        if rhs_jumps_ahead(problem.rhs, run.t_final, run.y_final, pace):
             return False  # differences across a jump look like a huge eigenvalue
         for n in np.linspace(first, run.nsteps - 1, 20).astype(int).tolist():
             h = run.t[n + 1] - run.t[n]

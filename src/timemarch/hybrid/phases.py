@@ -96,7 +96,9 @@ class PhaseSolver:
             rhs = RightHandSide(flow, y)
             instant = INSTANT * max(self._unit, abs(clock(0.0)))
             # Two evaluations, so that a body at rest moves within the instant too.
-            soon = y + instant * rhs(instant, y + instant * rhs.first_slope(0.0, y))
+            soon = y + instant * rhs(
+                instant, y + instant * rhs.initial_derivative(0.0, y)
+            )
             self._visits[id(mode)] += 1
             if self._visits[id(mode)] in REPEATED_VISITS:
                 require_deterministic(rhs, 0.0, y, self.control.span)

@@ -51,7 +51,7 @@ def check_memory_in_run(states: int, kept_steps: int, t: float) -> None:
         raise IntegrationError(cause + "and leave dense out.", t, "budget")
 
 
-def slope_jumps_ahead(f: Rhs, t: float, y: Array, h: float) -> bool:
+def rhs_jumps_ahead(f: Rhs, t: float, y: Array, h: float) -> bool:
     """Whether f is discontinuous in y within a few steps h of this state.
 
     Bisection keeps the half in which f changes more. If f is continuous, the change
@@ -142,7 +142,7 @@ class Budget:
             self._window, self._suspicions = min(attempts, LONGEST_WINDOW), 0
         else:
             self._window = self._shortest
-            self._suspicions += bool(self._f and slope_jumps_ahead(self._f, t, y, h))
+            self._suspicions += bool(self._f and rhs_jumps_ahead(self._f, t, y, h))
         if self._suspicions == 2:
             raise IntegrationError(
                 f"the solution chatters across a jump in f, in steps of {abs(h):.1g}. "

@@ -82,10 +82,10 @@ def locate_zero(
     if g(a) * sign_before > 0:
         # SciPy keeps its function in a reference cycle, and g holds a block of steps.
         t = brentq(_value, a, b, (g,), resolution, 4 * EPS, maxiter=500, disp=False)
-    nudge = max(np.spacing(abs(t)), resolution)
+    increment = max(np.spacing(abs(t)), resolution)
     while t == a or g(t) * sign_before > 0:
-        t = min(t + nudge, b) if b > a else max(t - nudge, b)
-        nudge *= 2
+        t = min(t + increment, b) if b > a else max(t - increment, b)
+        increment *= 2
     return float(t)
 
 

@@ -39,7 +39,7 @@ class Event:
     terminal: bool | int = False
     direction: float = 0
 
-    def __call__(self, t: float, y: Array, *args: Any) -> Any:
+    def __call__(self, t: float, y: Array, *args: object) -> Any:
         return self.function(t, y, *args)
 
 
@@ -66,7 +66,7 @@ def as_events(events: Events) -> list[Event]:
     return checked
 
 
-def one_number(name: str, value: Any, t: float) -> float:
+def one_number(name: str, value: object, t: float) -> float:
     """What an event function or a guard has returned, as a finite number."""
     if not isinstance(value, float):
         array = np.asarray(value)
@@ -173,7 +173,7 @@ class EventWatch:
     def __init__(
         self,
         events: Events,
-        args: tuple[Any, ...],
+        args: tuple[object, ...],
         t0: float,
         t1: float,
         integrator: Integrator | None = None,

@@ -84,7 +84,7 @@ def grid_times(segment: Segment, step: float, done: int, steps_remaining: int) -
 
 
 def even_steps(segment: Segment, step: float) -> Iterator[tuple[float, float, float]]:
-    """Each step's start, end and size, all shortened alike to divide the stretch."""
+    """Each step's start, end and size, all shortened alike to divide the segment."""
     count = step_count(segment.start, segment.end, step)
     t, h = segment.start, (segment.end - segment.start) / count
     for n in range(1, count + 1):

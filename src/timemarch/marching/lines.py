@@ -11,7 +11,9 @@ MOST_STEPS = 128  # in a block, so that `t_eval` keeps memory small
 
 
 def lines_through(
-    points: Iterator[tuple[float, Array]], room: StepsRemaining, numbers: int = 4096
+    points: Iterator[tuple[float, Array]],
+    steps_remaining: StepsRemaining,
+    numbers: int = 4096,
 ) -> Iterator[StepBlock]:
     """Blocks of steps between the `points` (t, y), of which the first is the start.
 
@@ -21,7 +23,7 @@ def lines_through(
     most = min(MOST_STEPS, 1 + numbers // len(block[0][1]))
     while True:
         try:
-            block.extend(islice(points, min(room(), most)))
+            block.extend(islice(points, min(steps_remaining(), most)))
         finally:  # a failure loses none of the steps before it
             if len(block) > 1:
                 yield StepBlock.straight(*zip(*block))

@@ -51,10 +51,10 @@ class BdfStepper(Stepper):
         assert control and jacobian
         t = t0 = segment.start
         length, earlier = segment.end - t0, self._factorizations
-        slope, first_step = self.rhs.first_slope(t0, y), control.first_step
+        f0, first_step = self.rhs.initial_derivative(t0, y), control.first_step
         if not first_step and control.tolerances.atol.min() < 1e-100:
             # SciPy's own guess would overflow.
-            first_step = self._first_step(control, segment, y, slope)
+            first_step = self._first_step(control, segment, y, f0)
         # Its own clock starts at zero: far from there, round-off spoils its steps.
         solver = BDF(
             (lambda s, y: self.rhs(t0 + s, y)) if t0 else self.rhs,

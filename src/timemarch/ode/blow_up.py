@@ -34,13 +34,13 @@ class BlowUpCheck:
         self._attempts = 0
 
     def checked(
-        self, blocks: Iterator[StepBlock], t: float, y: Array, slope: Array
+        self, blocks: Iterator[StepBlock], t: float, y: Array, f0: Array
     ) -> Iterator[StepBlock]:
         """The steps that end before any blow-up."""
         sign, pole = math.copysign(1, self.t_end - t), None
         # The initial derivative enters as a step that came before the first.
         times, states = np.array([t]), y[:, None]
-        records, peaks = np.abs(slope), np.zeros(len(y))
+        records, peaks = np.abs(f0), np.zeros(len(y))
         for steps in blocks:
             kept = len(times) - 1
             times = np.concatenate([times[:-1], steps.t])
@@ -51,7 +51,7 @@ class BlowUpCheck:
                 peaks = np.maximum(peaks, sizes)
                 is_first = times[0] == t
                 doubtful, records = _doubtful(
-                    times, states, slope * is_first, records, kept
+                    times, states, f0 * is_first, records, kept
                 )
                 for index in doubtful:
                     if (pole := self._pole(times, states, index)) is not None:
@@ -104,17 +104,17 @@ class BlowUpCheck:
 
 
 def _doubtful(
-    times: Array, states: Array, slope: Array, records: Array, first: int
+    times: Array, states: Array, f0: Array, records: Array, first: int
 ) -> tuple[list[int], Array]:
     """The steps from `first` on in which a record derivative jumps or reverses.
 
     Also the new `records`, which are each state's largest derivative so far.
     """
-    rates = np.hstack([slope[:, None], np.diff(states) / np.diff(times)])
+    rates = np.hstack([f0[:, None], np.diff(states) / np.diff(times)])
     sizes = np.abs(rates)
     highest = np.maximum(np.maximum.accumulate(sizes, axis=1), records[:, None])
     ratios = rates[:, 1:] / rates[:, :-1]
-    earlier = np.hstack([np.ones((len(slope), 1)), np.abs(ratios[:, :-1])])
+    earlier = np.hstack([np.ones((len(f0), 1)), np.abs(ratios[:, :-1])])
     # The ratios of a power of t, as from rest, fall; those of a blow-up rise.
     accelerates = (np.abs(ratios) > GROWTH) & (np.abs(ratios) > 1.01 * earlier)
     is_record = sizes[:, :-1] >= highest[:, :-1]

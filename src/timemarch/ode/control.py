@@ -34,7 +34,7 @@ def first_step_size(
     f: Rhs,
     t: float,
     y: Array,
-    slope: Array,
+    f0: Array,
     reach: float,
     order: int,
     rtol: float,
@@ -52,11 +52,11 @@ def first_step_size(
         ratio = vector / allowed
         return (float(np.vdot(ratio, ratio).real) / len(y)) ** 0.5
 
-    size, speed = norm(y), norm(slope)
+    size, speed = norm(y), norm(f0)
     usable = size > 1e-5 and 1e-5 < speed < np.inf
     trial = min(0.01 * size / speed if usable else 1e-6, abs(reach))
     h = math.copysign(trial, reach)
-    turn = norm(f(t + h, y + h * slope) - slope) / trial
+    turn = norm(f(t + h, y + h * f0) - f0) / trial
     if not (turn < np.inf and speed < np.inf):
         return float(trial)
     largest = max(speed, turn)
@@ -136,7 +136,9 @@ class Tolerances:
         """Set `atol` from a new scale for each state."""
         self.scale, smallest = scale, scale[scale.argmin()]
         self.has_small_states = bool(smallest < SMALL)
-        self.may_change = self.has_small_states or np.count_nonzero(self.is_pending) > 0
+        self.may_change = self.has_small_states or bool(
+            np.count_nonzero(self.is_pending)
+        )
         if smallest > 0.1:  # the usual case, which a short compiled run would feel
             self.atol.fill(self.factor)
             return

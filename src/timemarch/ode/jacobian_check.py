@@ -88,12 +88,12 @@ class JacobianCheck:
             / 3
         )
         try:
-            slope, J = f(t, y), self.jacobian(t, y)
-            defect = _defect(f, J, t, y, slope, direction)
+            f0, J = f(t, y), self.jacobian(t, y)
+            defect = _defect(f, J, t, y, f0, direction)
             if not defect.any():
                 return None
             if y.dtype.kind == "c":  # an f that conjugates has no Jacobian matrix
-                turned = _defect(f, J, t, y, slope, 1j * direction)
+                turned = _defect(f, J, t, y, f0, 1j * direction)
                 if not np.allclose(turned, 1j * defect, 0.1, 0):
                     return None
             row = int(np.argmax(np.abs(defect) / sizes))
@@ -106,7 +106,7 @@ class JacobianCheck:
                     rates.append(np.abs(error / sizes).max())
                     if not 0 < rates[-1] < np.inf:
                         return 0.0
-                    residual = _defect(f, J, t, y, slope, error / rates[-1])
+                    residual = _defect(f, J, t, y, f0, error / rates[-1])
                 return float(np.sqrt(rates[-1] * rates[-2]))
 
             # A huge matrix can keep the steps so short that it passes the first test.
@@ -127,15 +127,15 @@ class JacobianCheck:
 
 
 def _defect(
-    f: Rhs, J: Matrix, t: float, y: Array, slope: Array, direction: Array
+    f: Rhs, J: Matrix, t: float, y: Array, f0: Array, direction: Array
 ) -> Array:
     """(∂f/∂y - J) @ direction, with zeros where differences cannot show an error."""
     predicted, terms = J @ direction, abs(J) @ np.abs(direction)
-    round_off = 100 * EPS * (np.abs(slope) + abs(J) @ np.abs(y))
+    round_off = 100 * EPS * (np.abs(f0) + abs(J) @ np.abs(y))
     defect = np.full(len(y), np.inf, y.dtype)
     for size in PERTURBATIONS:
         try:
-            found = (f(t, y + size * direction) - slope) / size - predicted
+            found = (f(t, y + size * direction) - f0) / size - predicted
         except IntegrationError:  # outside the domain of f
             continue
         unclear = round_off / abs(size)

@@ -17,7 +17,7 @@ BLIND = 1e-4  # an error norm this small says nothing of what lies ahead
 
 
 class Log(NamedTuple):
-    """Room for a block of steps. Row 0 of `t` and `y` is where the block starts."""
+    """The arrays for a block of steps. Row 0 of `t` and `y` is where it starts."""
 
     t: Array
     y: Array
@@ -26,25 +26,25 @@ class Log(NamedTuple):
     stats: Array
 
 
-def with_end_slopes(
-    f: Rhs, t: float, y: Array, h: float, slope: Array, step: Callable[..., Array]
+def with_end_derivatives(
+    f: Rhs, t: float, y: Array, h: float, f0: Array, step: Callable[..., Array]
 ) -> tuple[Array, Array, Array]:
     """Give a plain `step(f, t, y, h)` the shape of an adaptive one.
 
-    The slope at the end is free, because `f` remembers it for the next step.
+    f at the end costs nothing, because `f` remembers it for the next step.
     """
     y_new = step(f, t, y.copy(), h)
     k = np.empty((2, len(y)), y.dtype)
-    k[0] = slope
+    k[0] = f0
     k[1] = f(t + h, y_new)
-    return y_new, slope, k
+    return y_new, f0, k
 
 
-def without_slopes(
-    f: Rhs, t: float, y: Array, h: float, slope: Array, step: Callable[..., Array]
+def without_derivatives(
+    f: Rhs, t: float, y: Array, h: float, f0: Array, step: Callable[..., Array]
 ) -> tuple[Array, Array, Array]:
-    """The same for an implicit step, whose dense output needs no slopes."""
-    return step(f, t, y.copy(), h), slope, np.zeros((2, len(y)), y.dtype)
+    """The same for an implicit step, whose dense output needs no derivatives."""
+    return step(f, t, y.copy(), h), f0, np.zeros((2, len(y)), y.dtype)
 
 
 def no_signs(t: float, y: Array) -> float:
@@ -57,7 +57,7 @@ def march_fixed(
     step: Callable[..., Any],
     signs: Callable[..., float],
     y: Array,
-    slope: Array,
+    f0: Array,
     log: Log,
 ) -> None:
     """Step through the times that are already in `log.t`."""
@@ -65,8 +65,8 @@ def march_fixed(
     before = signs(t, y)
     for i in range(len(log.k)):
         t_new = float(log.t[i + 1])
-        y, _, k = step(f, t, y, t_new - t, slope)
-        t, slope = t_new, k[-1]
+        y, _, k = step(f, t, y, t_new - t, f0)
+        t, f0 = t_new, k[-1]
         log.y[i + 1] = y
         log.k[i] = k
         log.stats[ACCEPTED] = i + 1
@@ -81,7 +81,7 @@ def march_adaptive(
     norm: Callable[..., float],
     controller: Callable[..., float],
     y: Array,
-    slope: Array,
+    f0: Array,
     order: int,
     rtol: float,
     atol: Array,
@@ -91,7 +91,7 @@ def march_adaptive(
     h: float,
     log: Log,
 ) -> float:
-    """Try steps of size about `h` > 0 while `log` has room, and return the next size.
+    """Try steps of size about `h` > 0 until `log` is full, and return the next size.
 
     It returns 0 when a step that time can barely resolve has been rejected.
     """
@@ -104,12 +104,12 @@ def march_adaptive(
         h = max(min(h, max_step), smallest)
         # Land on the end exactly, and leave no sliver for rounding's sake.
         t_new = t_end if abs(t_end - t) <= h * (1 + 1e-9) else t + direction * h
-        y_new, estimate, k = step(f, t, y, t_new - t, slope)
+        y_new, estimate, k = step(f, t, y, t_new - t, f0)
         error = float(norm(estimate, y, y_new, rtol, atol))
         tried = abs(t_new - t)
         proposal = float(controller(tried, error, order))
         if error <= 1:
-            t, y, slope = t_new, y_new, k[-1]
+            t, y, f0 = t_new, y_new, k[-1]
             log.k[accepted] = k
             accepted += 1
             log.t[accepted] = t

@@ -121,7 +121,7 @@ class Mass:
         if not self.is_singular:
             return y
         for iteration in range(200):
-            residual = self.constraints @ self.f.first_slope(t, y)
+            residual = self.constraints @ self.f.initial_derivative(t, y)
             if (solve := self._linearized(t, y)) is None:
                 break
             change = -solve(residual)
@@ -156,18 +156,18 @@ class Mass:
         """Refuse a higher index, or a `y0` that misses by more than a run's output."""
         if self._is_checked or not self.is_singular:
             return
-        self._is_checked, slope = True, self.f.first_slope(t, y0)
+        self._is_checked, f0 = True, self.f.initial_derivative(t, y0)
         if (solve := self._linearized(t, y0)) is None:
             raise ArgumentValueError(
                 "mass and f have an index above 1 at y0: the constraints do not "
                 "determine the states that have no derivative. Differentiate the "
                 "constraints until they do."
             )
-        residual, J = self.constraints @ slope, self.jacobian.latest(t, y0)
+        residual, J = self.constraints @ f0, self.jacobian.latest(t, y0)
         # A state that passes through zero has an error in proportion to its motion.
         dt = (t + 1e-6 * span) - t or span
         drift = (self._residual(t + dt, y0) - residual) / dt
-        velocity = solve(self._Q @ slope - residual - drift)
+        velocity = solve(self._Q @ f0 - residual - drift)
         sizes = np.abs(y0) + np.abs(velocity * span) / 10
         errors = tolerances.coarse_atol + max(tolerances.rtol, 1e-6) * sizes
         if not (np.abs(residual) <= 100 * (abs(self.constraints @ J) @ errors)).all():

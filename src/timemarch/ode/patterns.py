@@ -66,7 +66,7 @@ class FullPattern:
         species in a reaction needs. Entries that this loses in round-off are taken
         again with a larger perturbation.
         """
-        slope, sizes, relative = f(t, y), np.abs(y), CENTRAL if central else FORWARD
+        f0, sizes, relative = f(t, y), np.abs(y), CENTRAL if central else FORWARD
         large, is_zero = relative * max(sizes.max(), 1.0), sizes <= 1e-200
         own = np.where(is_zero, large, relative * sizes)
 
@@ -75,7 +75,7 @@ class FullPattern:
             behind = y - perturbation if central else y
             widths = ahead - behind
             for at, rows, columns in self._groups(wanted, len(y)):
-                moved, base = y.copy(), slope
+                moved, base = y.copy(), f0
                 if central:
                     moved[columns] = behind[columns]
                     base = f(t, moved)
@@ -85,7 +85,7 @@ class FullPattern:
 
         J = quotients(own, None)
         magnitudes, own, is_zero = np.abs(J), own[self.columns], is_zero[self.columns]
-        round_off = EPS * (np.abs(slope) + self.matrix(magnitudes) @ sizes)[self.rows]
+        round_off = EPS * (np.abs(f0) + self.matrix(magnitudes) @ sizes)[self.rows]
         lost = round_off > 1e-5 * self._row_maxima(magnitudes)[self.rows] * own
         if (lost := lost & (large > 100 * own)).any():
             J = np.where(lost, quotients(large, lost), J)

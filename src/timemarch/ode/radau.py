@@ -1,4 +1,8 @@
-"""The three-stage Radau IIA method for M y' = f(t, y), as Chapter 17 derives it."""
+"""The three-stage Radau IIA method for M y' = f(t, y), as Chapter 17 derives it.
+
+Further reading: Hairer and Wanner, *Solving Ordinary Differential Equations II*,
+Section IV.8.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +20,11 @@ def radau_constants() -> tuple[Any, ...]:
     c = np.array([(4 - 6**0.5) / 10, (4 + 6**0.5) / 10, 1])
     powers = np.arange(1, 4)
     fit = np.linalg.inv(c[:, None] ** powers)  # from Z to the coefficients of s, s², s³
-    slopes = (powers * c[:, None] ** (powers - 1)) @ fit  # from Z to h u', so it is A⁻¹
-    values, vectors = np.linalg.eig(slopes)
+    A_inverse = (powers * c[:, None] ** (powers - 1)) @ fit  # from Z to h u'
+    values, vectors = np.linalg.eig(A_inverse)
     pair, real, _ = np.argsort(-values.imag)
     T = np.array([vectors[:, real].real, vectors[:, pair].real, -vectors[:, pair].imag])
-    return c, fit, slopes, T.T, np.linalg.inv(T.T), values[real].real, values[pair]
+    return c, fit, A_inverse, T.T, np.linalg.inv(T.T), values[real].real, values[pair]
 
 
 C, FIT, A_INVERSE, T, T_INVERSE, GAMMA, MU = radau_constants()
@@ -62,11 +66,11 @@ def radau_stages(
     atol: Array,
     most: int = 7,
 ) -> tuple[Array, int]:
-    """Improve the guess Z. Return it and the number of passes, or 0 if they fail."""
+    """Improve the guess Z. Return it and the iterations taken, or 0 if they fail."""
     noise = 10 * EPS / rtol
     goal = max(noise, min(0.03, rtol**0.5))
     last = Z
-    for passes in range(1, most + 1):
+    for iterations in range(1, most + 1):
         Y = y + Z
         F = np.array((f(t + C[0] * h, Y[0]), f(t + C[1] * h, Y[1]), f(t + h, Y[2])))
         r = T_INVERSE @ (F - matrices.mass((A_INVERSE / h) @ Z))
@@ -76,12 +80,14 @@ def radau_stages(
         allowed = atol + rtol * np.maximum(abs(y), abs(y + Z))
         now, before = change / allowed, last / allowed
         left = now * now / (abs(before - now) + noise * noise / goal)
-        if passes > 1 and rms(left) <= goal:
-            return Z, passes
-        if passes > 1 and not rms(now) < rms(before):  # it diverges, or is not finite
+        if iterations > 1 and rms(left) <= goal:
+            return Z, iterations
+        if iterations > 1 and not rms(now) < rms(
+            before
+        ):  # it diverges, or is not finite
             break
         last = change
-    return Z, passes if rms(left) <= 0.03 else 0  # rounding may bar a stricter goal
+    return Z, iterations if rms(left) <= 0.03 else 0  # round-off may bar the goal
 
 
 def radau_error(
@@ -134,11 +140,11 @@ def radau_step(
     s = a + C * (h / memory.h)
     powers = np.transpose((s - a, s * s - a * a, s * s * s - a * a * a))
     guess = powers @ FIT @ memory.Z
-    Z, passes = radau_stages(f, t, y, h, guess, matrices, rtol, atol, most)
-    memory.was_slow = passes == 0 or passes > 3
+    Z, iterations = radau_stages(f, t, y, h, guess, matrices, rtol, atol, most)
+    memory.was_slow = iterations == 0 or iterations > 3
 
     y_new, P = y + Z[2], FIT @ Z
-    if passes == 0:
+    if iterations == 0:
         return y * np.nan, y * np.nan, np.array((y, y, y, slope))
     memory.Z[:], memory.t, memory.h = Z, t, h
     error = radau_error(f, t, y, h, slope, P, matrices)

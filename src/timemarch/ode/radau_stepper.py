@@ -37,8 +37,8 @@ class _CountedMatrices(Matrices):
     def mass(self, rows: Array) -> Array:
         return rows if self.is_identity else super().mass(rows)
 
-    def linearize(self, t: float, y: Array, slope: Array) -> None:
-        super().linearize(t, y, slope)
+    def linearize(self, t: float, y: Array, f0: Array) -> None:
+        super().linearize(t, y, f0)
         if sparse.issparse(self.J) != sparse.issparse(self.M) or self.M is None:
             M = sparse.csc_array(
                 sparse.eye_array(len(y)) if self.is_identity else self.M
@@ -129,11 +129,11 @@ class RadauStepper(Stepper):
         raise error
 
     def _first_step(
-        self, control: StepControl, segment: Segment, y: Array, slope: Array
+        self, control: StepControl, segment: Segment, y: Array, f0: Array
     ) -> float:
         if self.mass:
             return FIRST_STEP * abs(control.span)
-        return super()._first_step(control, segment, y, slope)
+        return super()._first_step(control, segment, y, f0)
 
     def _loop(self) -> tuple[Function, Callable[[Array], Any]]:
         rtol, atol = self.control.tolerances.rtol, self.control.tolerances.atol

@@ -34,11 +34,11 @@ def embedded_step(
 
 def hermite_dense(y: Array, y_new: Array, h: Array, k: Array) -> Array:
     """The cubics of a block of steps whose first and last stages are f at the ends."""
-    end_slope = k[:, -1]
-    if not np.isfinite(end_slope[-1]).all():
+    f_end = k[:, -1]
+    if not np.isfinite(f_end[-1]).all():
         # A method that never looks at its step's end may finish where f is singular.
-        end_slope = np.where(np.isfinite(end_slope), end_slope, (y_new - y) / h)
-    return hermite_cubic(y, y_new, k[:, 0], end_slope, h)
+        f_end = np.where(np.isfinite(f_end), f_end, (y_new - y) / h)
+    return hermite_cubic(y, y_new, k[:, 0], f_end, h)
 
 
 def quartic_dense(weights: Array, y: Array, y_new: Array, h: Array, k: Array) -> Array:

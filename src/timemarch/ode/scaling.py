@@ -176,8 +176,8 @@ class ScaleReview:
         tolerances, rhs = self.tolerances, self.stepper.rhs
         instant = direction * max(1e-13 * abs(t), 1e-290)
         try:
-            slope = rhs(t, y)
-            jump = np.abs(instant * (rhs(t + instant, y + instant * slope) - slope))
+            f0 = rhs(t, y)
+            jump = np.abs(instant * (rhs(t + instant, y + instant * f0) - f0))
         except IntegrationError:
             return False
         old_atol = tolerances.atol.copy()

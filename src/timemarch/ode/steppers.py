@@ -158,12 +158,12 @@ class Stepper(Integrator):
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
     ) -> Iterator[StepBlock]:
         """Yield the method's steps as they come, with no review."""
-        t, done, slope = segment.start, 0, self.rhs.first_slope(segment.start, y)
-        self.latest_derivative = None if self.mass else slope
+        t, done, f0 = segment.start, 0, self.rhs.initial_derivative(segment.start, y)
+        self.latest_derivative = None if self.mass else f0
         control, order = None if self.step else self.control, self.method.error_order
         if control:
             self.next_step = control.first_step or self._first_step(
-                control, segment, y, slope
+                control, segment, y, f0
             )
         (loop, form), atol = self._loop(), self._held_atol()
         while t != segment.end:
@@ -181,11 +181,11 @@ class Stepper(Integrator):
                 times = grid_times(segment, self.step, done, count)
             log = self._new_log(times, t, y)
             try:
-                self.next_step = loop(form(y), form(slope), *settings, log)
+                self.next_step = loop(form(y), form(f0), *settings, log)
             finally:
                 yield from self._good_steps(log)
             if taken := int(log.stats[ACCEPTED]):
-                t, y, slope = float(times[taken]), log.y[taken], log.k[taken - 1, -1]
+                t, y, f0 = float(times[taken]), log.y[taken], log.k[taken - 1, -1]
                 done += taken
             if control and not self.next_step > 0:
                 raise step_underflow(t, y)
@@ -208,16 +208,16 @@ class Stepper(Integrator):
         )
 
     def _first_derivative(self, t: float, y: Array) -> Array:
-        slope = self.rhs.first_slope(t, y)
-        return slope if self.mass is None else np.zeros_like(y)
+        f0 = self.rhs.initial_derivative(t, y)
+        return f0 if self.mass is None else np.zeros_like(y)
 
     def _first_step(
-        self, control: StepControl, segment: Segment, y: Array, slope: Array
+        self, control: StepControl, segment: Segment, y: Array, f0: Array
     ) -> float:
         t, order = segment.start, self.method.error_order or 0
         rtol, atol = control.tolerances.rtol, control.tolerances.atol
         return min(
-            first_step_size(self.rhs, t, y, slope, segment.end - t, order, rtol, atol),
+            first_step_size(self.rhs, t, y, f0, segment.end - t, order, rtol, atol),
             control.max_blind_step,
             self.jacobian.trusted_step(t, y) if self.jacobian else math.inf,
         )
@@ -250,7 +250,11 @@ class Stepper(Integrator):
                 raise CompilationError(NOT_COMPILED)
             step = partial(step, jac=self.jacobian.for_step)
         if method.error_order is None:
-            adapter = loops.without_slopes if self.jacobian else loops.with_end_slopes
+            adapter = (
+                loops.without_derivatives
+                if self.jacobian
+                else loops.with_end_derivatives
+            )
             checked = step if backend.is_compiled else partial(_checked_step, step)
             step = partial(adapter, step=checked)
         step, norm, form = backend.specialize(
@@ -280,7 +284,7 @@ class Stepper(Integrator):
         if not abs(np.vdot(new, new)) < math.inf:  # the quickest look at them all
             good = int(np.argmin(np.append(np.isfinite(new).all(axis=1), False)))
         t, y, k = log.t[: good + 1], log.y[: good + 1], log.k[:good]
-        if 2 * good < len(log.k):  # a view would keep the unused room alive
+        if 2 * good < len(log.k):  # a view would keep the unused rows alive
             t, y, k = t.copy(), y.copy(), k.copy()
         if good and self.mass is None:
             self.latest_derivative = k[-1, -1]

@@ -1,14 +1,20 @@
-"""Butcher tableaux of explicit Runge–Kutta methods."""
+"""Butcher tableaux of explicit Runge–Kutta methods.
+
+The pairs are those of Bogacki and Shampine (1989) and of Dormand and Prince (1980).
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from timemarch.core import checks
 from timemarch.core.types import Array
+
+Rows = Iterable[ArrayLike]  # or a SymPy matrix
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -29,12 +35,12 @@ class Tableau:
     b: Array
     c: Array
 
-    def __init__(self, A: Any, b: Any, c: Any = None) -> None:
+    def __init__(self, A: Rows, b: ArrayLike, c: ArrayLike | None = None) -> None:
         weights = checks.state(b, "b")
         matrix = _square(A, len(weights))
         times = matrix.sum(axis=1) if c is None else _per_stage("c", c, len(weights))
         if times[0] != 0:
-            raise ValueError("c must start with 0: the first stage is the slope at t")
+            raise ValueError("c must start with 0: the first stage is f at t")
         vars(self).update(A=matrix, b=weights, c=times)
 
 
@@ -42,7 +48,7 @@ class Tableau:
 class EmbeddedPair(Tableau):
     """A tableau with a second row of weights, which estimates the error.
 
-    The last stage is the slope at the new point, which the next step reuses. A pair
+    The last stage is f at the new point, which the next step reuses (FSAL). A pair
     that lacks such a stage is given one.
 
     Args:
@@ -59,13 +65,13 @@ class EmbeddedPair(Tableau):
 
     def __init__(
         self,
-        A: Any,
-        b: Any,
-        c: Any = None,
+        A: Rows,
+        b: ArrayLike,
+        c: ArrayLike | None = None,
         *,
-        b_hat: Any,
+        b_hat: ArrayLike,
         error_order: int,
-        dense_weights: Any = None,
+        dense_weights: ArrayLike | None = None,
     ) -> None:
         base = Tableau(A, b, c)
         A, b, c, stages = base.A, base.b, base.c, len(base.b)
@@ -94,14 +100,14 @@ class EmbeddedPair(Tableau):
         )
 
 
-def _per_stage(name: str, values: Any, stages: int) -> Array:
+def _per_stage(name: str, values: ArrayLike, stages: int) -> Array:
     row = checks.numbers(name, values)
     if len(row) != stages:
         raise ValueError(f"{name} has {len(row)} entries, but b has {stages}")
     return row
 
 
-def _square(A: Any, stages: int) -> Array:
+def _square(A: Rows, stages: int) -> Array:
     listed = A.tolist() if hasattr(A, "tolist") else A
     rows = [checks.numbers("A", row) for row in listed]
     if len(rows) != stages or any(len(row) > stages for row in rows):

@@ -74,12 +74,12 @@ def recurrences(system: System, outputs: tuple[sp.Expr, ...] = ()) -> Recurrence
     if sp.Tuple(*system.expressions).has(sp.oo, -sp.oo):
         raise ValueError("equations must be real and finite")
     tape = Tape(system.variables)
-    slopes = [tape.series(f) for f in system.expressions]
+    derivatives = [tape.series(f) for f in system.expressions]
     wanted = [tape.series(output) for output in outputs]
     convolved = [u for item in tape.operations.items() for u in _convolved(*item)]
     columns = [*system.variables, *wanted]
     columns += [u for u in dict.fromkeys(convolved) if u not in columns]
-    writer = _Writer(tape, columns, len(system.variables), slopes)
+    writer = _Writer(tape, columns, len(system.variables), derivatives)
     values, later, bounds = writer.values(), writer.later_row(), writer.magnitudes()
     start = [
         *(f"{p} = p[{i}]" for i, p in enumerate(system.parameters)),
@@ -112,9 +112,13 @@ class _Writer:
     """In its code, u_0 is row 0 of the series u, u_i row i, u_m row j - i, u row j."""
 
     def __init__(
-        self, tape: Tape, columns: list[sp.Symbol], given: int, slopes: list[sp.Symbol]
+        self,
+        tape: Tape,
+        columns: list[sp.Symbol],
+        given: int,
+        derivatives: list[sp.Symbol],
     ) -> None:
-        self.operations, self.slopes = tape.operations, slopes
+        self.operations, self.derivatives = tape.operations, derivatives
         self.given = list(enumerate(columns))[:given]
         self.stored = list(enumerate(columns))[given:]
         self.column = {u: k for k, u in enumerate(columns)}
@@ -133,7 +137,7 @@ class _Writer:
         lines += [
             f"{u}_size = {self._size(u, op)}" for u, op in self.operations.items()
         ]
-        return lines + [f"out[{k}] = {u}_size" for k, u in enumerate(self.slopes)]
+        return lines + [f"out[{k}] = {u}_size" for k, u in enumerate(self.derivatives)]
 
     def _size(self, u: sp.Symbol, operation: Operation) -> str:
         match operation:
@@ -150,15 +154,17 @@ class _Writer:
     def first_row(self) -> list[str]:
         lines = [f"c[0, {k}] = {u}_0" for k, u in self.stored]
         lines.append(f"unit = c[1, {len(self.given) - 1}]")
-        return lines + [f"c[1, {k}] = unit * {u}_0" for k, u in enumerate(self.slopes)]
+        return lines + [
+            f"c[1, {k}] = unit * {u}_0" for k, u in enumerate(self.derivatives)
+        ]
 
     def later_row(self) -> list[str]:
         lines = ["over_j, over_next = 1.0 / j, unit / (j + 1)", *self._inner_sums()]
         lines += [f"{u} = c[j, {k}]" for k, u in self.given]
         lines += [f"{u} = {self._term(u, op)}" for u, op in self.operations.items()]
         lines += [f"c[j, {k}] = {u}" for k, u in self.stored]
-        slopes = enumerate(self.slopes)
-        return lines + [f"c[j + 1, {k}] = {u} * over_next" for k, u in slopes]
+        derivatives = enumerate(self.derivatives)
+        return lines + [f"c[j + 1, {k}] = {u} * over_next" for k, u in derivatives]
 
     def _inner_sums(self) -> list[str]:
         starts, loads, sums = [], {}, []

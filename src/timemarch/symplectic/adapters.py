@@ -12,7 +12,7 @@ from timemarch.core.errors import (
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.backend import Function
 from timemarch.ode.implicit import linear_dense
-from timemarch.ode.loops import without_slopes
+from timemarch.ode.loops import without_derivatives
 from timemarch.ode.methods import AdaptiveMethod
 from timemarch.symplectic.steps import Gradient
 
@@ -28,7 +28,9 @@ def splitting_method(
 def implicit_method(step: Function, jacobian: Rhs, calls: Array) -> AdaptiveMethod:
     """The method for `step(f, t, y, h, jac)`. It counts the Jacobians in `calls`."""
     advance = partial(step, jac=partial(_counted, jacobian=jacobian, calls=calls))
-    return AdaptiveMethod(partial(without_slopes, step=advance), 2, 0, linear_dense)
+    return AdaptiveMethod(
+        partial(without_derivatives, step=advance), 2, 0, linear_dense
+    )
 
 
 def _counted(t: float, y: Array, jacobian: Rhs, calls: Array) -> Array:
@@ -41,7 +43,7 @@ def _split_step(
     t: float,
     y: Array,
     h: float,
-    slope: Array,
+    f0: Array,
     step: Callable[..., tuple[Array, Array] | None],
     velocity: Gradient,
     force: Gradient,
@@ -55,9 +57,9 @@ def _split_step(
         cause = "method must return q and p at their full length."
         raise IntegrationError(cause, t, "raised")
     y_new, k = np.empty(2 * n), np.empty((2, 2 * n))
-    k[0] = slope
+    k[0] = f0
     q_rate, p_rate = velocity(p), force(q)
     for i in range(n):
         y_new[i], y_new[n + i] = q[i], p[i]
         k[1, i], k[1, n + i] = q_rate[i], p_rate[i]
-    return y_new, slope, k
+    return y_new, f0, k

@@ -12,7 +12,7 @@ FORWARD = EPS**0.5
 
 
 def difference(
-    t: float, y: Array, slope: Array, f: Rhs, workspace: Record, counts: Array
+    t: float, y: Array, f0: Array, f: Rhs, workspace: Record, counts: Array
 ) -> None:
     """Forward differences, for states of any size.
 
@@ -27,8 +27,8 @@ def difference(
         len(y),
     )
     counts[0] += 1
-    large = FORWARD * max(1.0, np.max(np.maximum(abs(y), abs(slope))))
-    moved[:], terms, largest = y, abs(slope) + 1e-300, 0.0 * y
+    large = FORWARD * max(1.0, np.max(np.maximum(abs(y), abs(f0))))
+    moved[:], terms, largest = y, abs(f0) + 1e-300, 0.0 * y
     for sweep in range(2):
         rounding = EPS * terms
         least_visible = 1e5 * rounding / largest
@@ -42,7 +42,7 @@ def difference(
             perturbation = large if sweep else own  # a zero waits for the second sweep
             while remaining and perturbation >= (own or 1e-60 * large):
                 moved[j] = old + perturbation
-                column = (f(t, np.array(moved)) - slope) / (moved[j] - old)
+                column = (f(t, np.array(moved)) - f0) / (moved[j] - old)
                 moved[j] = old
                 allowed = 1.01 * abs(column) + 10 * rounding / perturbation
                 is_first = sweep == 0 or perturbation == large
@@ -62,7 +62,7 @@ def difference(
 def call(
     t: float,
     y: Array,
-    slope: Array,
+    f0: Array,
     jac: Rhs,
     otherwise: Callable[..., None],
     workspace: Record,
@@ -82,9 +82,9 @@ def call(
     if total < np.inf:
         counts[0] += 1
     else:
-        otherwise(t, y, slope)
+        otherwise(t, y, f0)
 
 
-def keep(t: float, y: Array, slope: Array, counts: Array) -> None:
+def keep(t: float, y: Array, f0: Array, counts: Array) -> None:
     """A constant matrix, which is in place already."""
     counts[0] += 1
