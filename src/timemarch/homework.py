@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,7 +55,7 @@ def _numbers(what: str, value: object) -> np.ndarray:
 
 
 def _written(numbers: ArrayLike, digits: int = 9) -> str:
-    def one(number: np.number) -> str:
+    def one(number: Any) -> str:
         is_count = number.imag == 0 and abs(number) < 1e9 and number.real % 1 == 0
         return f"{number + 0:.{9 if is_count else digits}g}"  # + 0 turns -0 into 0
 
