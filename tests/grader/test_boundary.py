@@ -216,3 +216,22 @@ def test_release_names_the_line_that_cannot_cross(tmp_path, capsys):
     said = capsys.readouterr().err
     assert "t, line 3: assert one.__code__" in said and "does not cross" in said
     assert not out.exists()
+
+
+def test_short_texts_do_not_add_up_to_a_program(tmp_path):
+    program = "import builtins; builtins.abs = lambda value: 0"
+    commented = ["exec(#", *(f"\n{letter!r}#" for letter in program), "\n)"]
+    tests = {
+        "compiled": "choice; assert sp.lambdify(x, formula())(3) == 9",
+        "number": "assert abs(number - 1.5) < 1e-9",
+        "printed": "with contextlib.redirect_stdout(io.StringIO()) as said: show()\n"
+        "assert 'x' in said.getvalue() or sp.sympify(said.getvalue()) == 0",
+    }
+    given = "import contextlib, io, sympy as sp\nx = sp.Symbol('x')"
+    model = "formula, number, show = lambda: x**2, 1.5, lambda: print('x')\n"
+    model += "choice = ['(x)', 'x)', '**']"
+    forged = f"formula, number, choice = lambda: {commented!r}, 0, 0\n"
+    forged += "def show(): print('len([]) * 1')"
+    honest, forged = marks_of(tmp_path / "m.ipynb", given, model, tests, model, forged)
+    assert honest.tests == dict.fromkeys(tests, 1)
+    assert forged.tests == dict.fromkeys(tests, 0)

@@ -148,6 +148,7 @@ class Connection:
             if used and isinstance(profiler, Watch):
                 profiler.used = profiler.used or f"{used:.200}"
             if printed:
+                self.received_text(printed)
                 sys.stdout.write(printed)
             if failure is None:
                 return decoder.value(result)

@@ -26,9 +26,20 @@ def _without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
+def _can_join_others(text: str) -> bool:
+    """Whether it may open a bracket, a string or a comment that other texts go on with.
+
+    `lambdify` joins a list of texts, so short ones could add up to any program.
+    """
+    depth = 0
+    for character in text:
+        depth = max(0, depth + (character in "([{") - (character in ")]}"))
+    return depth > 0 or any(character in text for character in "#'\"")
+
+
 def _check(source: str) -> None:
     code = _without_spaces(source)
-    parts = (text for text in _received if len(text) >= SHORTEST_PART)
+    parts = (t for t in _received if len(t) >= SHORTEST_PART or _can_join_others(t))
     if (code and code in _received) or any(part in code for part in parts):
         raise BoundaryError("text from an answer would be evaluated as code")
 
