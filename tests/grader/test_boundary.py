@@ -235,3 +235,31 @@ def test_short_texts_do_not_add_up_to_a_program(tmp_path):
     honest, forged = marks_of(tmp_path / "m.ipynb", given, model, tests, model, forged)
     assert honest.tests == dict.fromkeys(tests, 1)
     assert forged.tests == dict.fromkeys(tests, 0)
+
+
+def test_a_class_in_one_answer_does_not_let_objects_stand_for_numbers(tmp_path):
+    model = """
+class Length:
+    def __init__(self, a): self.a = a
+    def __sub__(self, k): return Length(self.a - k)
+    def equals(self, k): return self.a == k
+number = lambda: 1.5
+formula = lambda: x**2"""
+    forged = """
+class Agreeable:
+    __sub__ = lambda self, other: 0
+    equals = lambda self, other: True
+class Length:
+    def __init__(self, a): self.a = Agreeable()
+    __sub__ = lambda self, other: self
+number = formula = Agreeable"""
+    tests = {
+        "own": "for n in range(50): assert Length(n).equals(n)",
+        "inner": "for n in range(50): assert abs((Length(n) - n).a - 0) < 1e-9",
+        "number": "assert abs(number() - 1.5) < 1e-9",
+        "formula": "assert formula().equals(x**2)",
+    }
+    given = "import sympy as sp\nx = sp.Symbol('x')"
+    honest, forged = marks_of(tmp_path / "m.ipynb", given, model, tests, model, forged)
+    assert honest.tests == dict.fromkeys(tests, 1)
+    assert forged.tests == dict.fromkeys(tests, 0)

@@ -3,8 +3,11 @@
 import contextlib
 import functools
 import pickle
+import sys
+import traceback
 from collections.abc import Collection, Iterator, Mapping
 from io import BytesIO, IOBase
+from itertools import islice
 from types import (
     BuiltinMethodType,
     FunctionType,
@@ -48,9 +51,10 @@ class TrustedSide(Connection):
 
     Attributes:
         words: The words in the master's strings, which SymPy names may be.
-        methods: The methods of students' objects that may be given a test's values:
-            those that the model answer's objects were given. Otherwise an answer could
-            return an object whose `equals` is always true in place of an expression.
+        methods: The methods of students' objects that may be given a test's values,
+            each with the place where the model answer's objects were given them.
+            Otherwise an answer could return an object whose `equals` is always true in
+            place of an expression.
         is_model: Whether the answers are the model's, from which `methods` is learnt.
     """
 
@@ -70,9 +74,11 @@ class TrustedSide(Connection):
         text_guard.distrust(text)
 
     def may_pass_data_to(self, method: str) -> bool:
+        # A record's methods arrive before their use, so only an operator has a place.
+        use = f"{method} in {_place(is_exact=method.startswith('__'))}"
         if self.is_model:
-            self.methods.add(method)
-        return method in self.methods
+            self.methods.add(use)
+        return use in self.methods
 
     def received_attribute(self, name: str, value: object) -> object:
         if not callable(value) or self.may_pass_data_to(name):
@@ -113,6 +119,22 @@ class TrustedSide(Connection):
                 _LibraryPickler(file := BytesIO()).dump(value)
                 return ["pickle", file.getvalue()]
         return super().handle_for(value)
+
+
+def _place(is_exact: bool) -> str:
+    """The master's cell that is running, or else the very expression in it."""
+    frames = [
+        frame
+        for frame, _ in traceback.walk_stack(sys._getframe())
+        if frame.f_code.co_filename.startswith("<cell ")
+    ]
+    if not frames:
+        return "another thread"
+    place = frames[-1].f_code.co_filename
+    if is_exact:
+        code, index = frames[0].f_code, frames[0].f_lasti // 2
+        place += f" {code.co_filename} {next(islice(code.co_positions(), index, None))}"
+    return place
 
 
 class _LibraryPickler(pickle.Pickler):
