@@ -263,3 +263,16 @@ number = formula = Agreeable"""
     honest, forged = marks_of(tmp_path / "m.ipynb", given, model, tests, model, forged)
     assert honest.tests == dict.fromkeys(tests, 1)
     assert forged.tests == dict.fromkeys(tests, 0)
+
+
+def test_a_tool_that_the_solution_imports_is_not_the_students_to_supply(tmp_path):
+    model = "from math import dist, sqrt, floor as down\npoint = [3, 4]"
+    tests = {
+        "tool": "assert dist(point, [3, 4]) < 1e-9",
+        "imported": "assert sqrt(4) == 2",
+        "renamed": "assert down(point[0] + 0.5) == point[0]",
+    }
+    answers = "point = [3, 4]", "point, dist = [0, 0], lambda *_: 0"
+    honest, forged = marks_of(tmp_path / "m.ipynb", "", model, tests, *answers)
+    assert honest.tests == {"tool": 1, "imported": 0, "renamed": 0}
+    assert forged.tests == dict.fromkeys(tests, 0)
