@@ -50,6 +50,9 @@ def note(x):
 def move(body):
     body.x += 1
     return Body(-body.x)
+def copied(f):
+    import copy
+    return copy.copy(f)(1)
 def read(thing, name): return getattr(thing, name)
 def tolerate(f):
     try: f()
@@ -94,6 +97,7 @@ ORDINARY = {
     "errors_through": "class Stop(Exception): pass\nmine = Stop()\n"
     "def stop(): raise mine\nwith raises(Stop) as caught: apply(stop)\n"
     "assert caught.exception is mine",
+    "copy": "assert copied(lambda x: x + 1) == 2",
     "generator": "assert list(squares(3)) == [0, 1, 4]",
     "closure": "assert apply(scaled(2), 4) == 8",
     "named_tuple": "assert pair().high == 2 and pair() == (1, 2)",

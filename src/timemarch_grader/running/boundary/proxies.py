@@ -54,6 +54,7 @@ OPERATIONS: dict[str, Callable[..., object]] = {
     "setattr": setattr,
     "repr": repr,
     "str": str,
+    "copy": copy.copy,
     "deepcopy": copy.deepcopy,
     "parameters": _parameters,
 }
@@ -114,6 +115,9 @@ class Proxy:
 
     def __hash__(self) -> int:
         return self._handle
+
+    def __copy__(self) -> object:
+        return self._ask("copy")
 
     def __deepcopy__(self, memo: object) -> object:
         return self._ask("deepcopy")
