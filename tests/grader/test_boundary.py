@@ -280,3 +280,16 @@ def test_a_tool_that_the_solution_imports_is_not_the_students_to_supply(tmp_path
     honest, forged = marks_of(tmp_path / "m.ipynb", "", model, tests, *answers)
     assert honest.tests == {"tool": 1, "imported": 0, "renamed": 0}
     assert forged.tests == dict.fromkeys(tests, 0)
+
+
+def test_a_second_guess_below_a_hidden_test_asks_for_a_look(tmp_path):
+    tests = {"t": "assert is_stable"}
+    path = write_master_of(tmp_path / "m.ipynb", "", "is_stable = True", tests)
+    marker = Marker(read_master(path), Limits(), None)
+    below = {"t": ["is_stable = True"]}
+    guessed, moved = (
+        marker.mark(Submission({"q1": first}, own_cells=below), "a")
+        for first in ("is_stable = False", "")
+    )
+    assert guessed.status == "check: q1 has two answers, and the later one counts"
+    assert (moved.points, moved.status) == ({"q1": 1}, "ok")

@@ -36,6 +36,7 @@ class _Attempts:
         lost: Why each question that broke a limit is lost.
         crashed: The questions during which a process has died.
         outcomes: Those of the last run, each cell at its best.
+        revised: The questions whose answer a hidden test rejected and later accepted.
     """
 
     lost: dict[str, str] = field(default_factory=dict)
@@ -43,6 +44,7 @@ class _Attempts:
     is_provisional: bool = False
     outcomes: dict[Cell, Outcome] = field(default_factory=dict)
     methods: list[str] = field(default_factory=list)
+    revised: set[str] = field(default_factory=set)
 
     def note(self, question: str, stop: Stopped) -> None:
         if isinstance(stop, Crashed) and question not in self.crashed:
@@ -59,6 +61,8 @@ class _Attempts:
             or outcome.points_of(cell.points) > earlier.points_of(cell.points)
         ):
             self.outcomes[cell] = outcome
+            if earlier and cell.has_hidden_part and earlier.is_verdict:
+                self.revised.add(cell.question)
 
 
 @dataclass
@@ -152,6 +156,9 @@ class Marker:
         for name, reason in attempts.lost.items():
             marks.doubts.append(f"{name} {reason}")
             marks.remarks[name] = [f"Your code {reason}."]
+        # A correction cannot be told from a second guess, so the lecturer decides.
+        for name in sorted(attempts.revised - set(attempts.lost)):
+            marks.doubts.append(f"{name} has two answers, and the later one counts")
         own = {c.name for c in cells if c.role in _STUDENTS}
         untouched = {
             cell.name

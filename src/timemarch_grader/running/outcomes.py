@@ -55,6 +55,11 @@ class Outcome:
     credit: float | None = None
     outputs: list[Json] = field(default_factory=list)
 
+    @property
+    def is_verdict(self) -> bool:
+        """Whether a test got as far as judging the answer."""
+        return self.kind in ("passed", "check") or self.type == "AssertionError"
+
     def points_of(self, most: float) -> float:
         """What a test that is worth `most` earns."""
         if self.kind != "passed":
