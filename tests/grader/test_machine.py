@@ -133,6 +133,7 @@ def test_a_full_disk_is_neither_charged_nor_remembered(master, grade, tmp_path):
     row = grade(files, options=["--no-sandbox"])["a"]
     assert row["total"] == ""
     assert row["status"].startswith("not graded: the temporary disk is full")
+    assert "or the notebook's code" in row["status"]
     disk.unlink()
     assert points(grade(files, options=["--no-sandbox"])["a"]) == FULL
 

@@ -132,7 +132,9 @@ class Run:
         if stated["kind"] == "limit":
             raise Stopped(stated["message"][:80])
         if stated["kind"] == "disk":
-            raise MachineFault("the temporary disk is full")
+            raise MachineFault(
+                "the temporary disk is full, or the notebook's code raises that error"
+            )
         return Outcome(**stated | {"frames": checked_frames(stated["frames"])})
 
     def start_up_error(self) -> str:
