@@ -32,7 +32,7 @@ from timemarch_grader.reports.spreadsheets import SPREADSHEETS, write_reports
 from timemarch_grader.running.sandbox import require_sandbox, with_surroundings
 from timemarch_grader.running.supervisor import Limits
 
-RULES = 3  # raise it when the same work would get other marks, so that all is regraded
+RULES = 4  # raise it when the same work would get other marks, so that all is regraded
 # All that a run writes into its folder.
 _WRITTEN = (
     ".timemarch", "answers", "earlier", "feedback", "upload",
