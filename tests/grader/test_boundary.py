@@ -53,6 +53,7 @@ def move(body):
 def copied(f):
     import copy
     return copy.copy(f)(1)
+line = np.poly1d([1, 1])
 def read(thing, name): return getattr(thing, name)
 def tolerate(f):
     try: f()
@@ -98,6 +99,7 @@ ORDINARY = {
     "def stop(): raise mine\nwith raises(Stop) as caught: apply(stop)\n"
     "assert caught.exception is mine",
     "copy": "assert copied(lambda x: x + 1) == 2",
+    "polynomial": "assert list(np.vectorize(line)([1, 2])) == [2, 3]",
     "generator": "assert list(squares(3)) == [0, 1, 4]",
     "closure": "assert apply(scaled(2), 4) == 8",
     "named_tuple": "assert pair().high == 2 and pair() == (1, 2)",

@@ -142,7 +142,8 @@ def _binary(name: str) -> Callable[[Proxy, object], object]:
             return self._ask(name, other)
         if name not in _COMPARISONS and self._link.may_pass_data_to(f"__{name}__"):
             return self._ask(name, other)
-        for conversion in ("array", "float"):
+        # A polynomial converts to its coefficients, but does not compute like them.
+        for conversion in () if callable(self) else ("array", "float"):
             has_it = hasattr(type(self), f"__{conversion}__")
             if has_it and isinstance(data := self._ask(conversion), np.ndarray | float):
                 return OPERATIONS[name](data, other)
