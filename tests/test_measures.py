@@ -15,10 +15,10 @@ def test_work_precision_of_euler():
         [0.1, 0.01],
         np.exp(-1),
     )
-    assert runs.work.tolist() == [15, 107]  # a few calls test that f is not random
+    assert runs.work.tolist() == [15, 111]  # a few calls test that f is not random
     np.testing.assert_allclose(runs.errors, np.exp(-1) - np.array([0.9**10, 0.99**100]))
     assert runs.work_for(np.sqrt(runs.errors.prod())) == pytest.approx(
-        np.sqrt(15 * 107)
+        np.sqrt(15 * 111)
     )
     with pytest.raises(ValueError, match="outside the measured range"):
         runs.work_for(1e-9)

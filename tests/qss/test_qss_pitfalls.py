@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import timemarch as tm
+from timemarch.core.source import may_read_time
 from timemarch.models import DoublePendulum, Pendulum
 from timemarch.qss import Rule, SynchronousRule, budget
 from timemarch.qss.methods import METHODS
-from timemarch.qss.systems import mentions_time
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -118,11 +118,11 @@ def test_max_step_finds_a_narrow_pulse():
 
 
 def test_time_is_assumed_to_matter_unless_the_code_shows_otherwise():
-    assert not mentions_time(decay) and not mentions_time(Pendulum().rhs)
-    assert mentions_time(lambda t, y: y * t)
-    assert mentions_time(lambda t, y: [t for _ in y])
-    assert mentions_time(lambda t, y: (lambda: t)())
-    assert mentions_time(lambda *both: both[0]) and mentions_time(partial(decay))
+    assert not may_read_time(decay) and not may_read_time(Pendulum().rhs)
+    assert may_read_time(lambda t, y: y * t)
+    assert may_read_time(lambda t, y: [t for _ in y])
+    assert may_read_time(lambda t, y: (lambda: t)())
+    assert may_read_time(lambda *both: both[0]) and may_read_time(partial(decay))
 
 
 @every_method

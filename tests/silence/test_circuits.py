@@ -131,3 +131,10 @@ def test_a_balanced_bridge_does_not_resolve_its_round_off():
         return source - y[0], y[0] * 0.1 * 3 - y[0] * 0.3 - y[1]
 
     assert dae(f, (0, 20), [1, 0]).nfev < 1.5 * dae(f, (0, 20), [1, 0], atol=1e-9).nfev
+
+
+@pytest.mark.parametrize("breakpoints", [[], [10]])
+def test_a_run_restarts_where_a_constraint_jumps(breakpoints):
+    first = dae(battery, (0, 10), [1, 3.9], breakpoints=[10])
+    second = dae(battery, (10, 20), first.y_final, breakpoints=breakpoints)
+    np.testing.assert_allclose(second.y_final, [0.5, 3.1], rtol=1e-9)

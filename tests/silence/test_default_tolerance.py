@@ -176,3 +176,57 @@ def test_the_stiff_test_set_costs_little_more(method, name):
     method = method if p.mass is None else "radau5"
     solve = partial(tm.solve, p.f, (0, p.end), p.y0, method, mass=p.mass)
     assert solve().nfev < 1.5 * solve(atol=1e-9).nfev
+
+
+@pytest.mark.parametrize("method", ["radau5", "rosenbrock23", "bdf", "dopri5"])
+def test_an_equilibrium_that_holds_only_to_round_off(method):
+    spring = partial(tm.solve, lambda t, y: [y[1], 0.3 - 3 * y[0]], (0, 100), [0.1, 0])
+    assert spring(method).nfev < 2 * spring(method, atol=1e-9).nfev + 100
+
+
+@pytest.mark.parametrize("method", ["radau5", "bdf", "bs23"])
+def test_a_step_force_on_a_spring_at_rest(method):
+    run = tm.solve(lambda t, y: [y[1], (t > 1) - y[0]], (0, 3), [0, 0], method)
+    assert run.y_final[0] == pytest.approx(1 - np.cos(2), rel=1e-4)
+
+
+@pytest.mark.parametrize("width", [0.03, 0.05, 0.3])
+@pytest.mark.parametrize("method", ["radau5", "bs23"])
+def test_the_far_tail_of_a_pulse_is_not_resolved(method, width):
+    run = tm.solve(lambda t, y: np.exp(-(((t - 37) / width) ** 2)), (0, 100), 0, method)
+    assert run.y_final[0] == pytest.approx(width * np.sqrt(np.pi), rel=1e-4)
+    assert run.nsteps < 1500
+
+
+MESH = np.exp(-((np.linspace(-10, 10, 101)) ** 2))
+
+
+@pytest.mark.parametrize("others", [10.0 ** np.arange(-9, 10, 3), MESH, MESH[:60]])
+def test_graded_neighbours_do_not_hide_a_small_state(others):
+    def f(t, y):
+        return [*np.zeros(len(others)), y[-1], -y[-2]]
+
+    run = tm.solve(f, (0, 20), [*others, 1e-12, 0])
+    assert run.y_final[-2] == pytest.approx(1e-12 * np.cos(20), rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("method", ["dopri5", "radau5"])
+def test_many_seeds_in_one_run_are_no_profile(method):
+    seeds = np.logspace(-1, -20, 40)
+    run = tm.solve(lambda t, y: y * (1 - y), (0, 40), seeds, method)
+    np.testing.assert_allclose(run.y_final, 1 / (1 + np.exp(-40) / seeds), rtol=1e-3)
+
+
+@pytest.mark.parametrize("y0", [MESH, 0 * MESH])
+@pytest.mark.parametrize("method", ["dopri5", "radau5"])
+def test_the_tails_of_a_profile_are_not_resolved(method, y0):
+    def f(t, u):
+        return 1e3 * np.diff(u, 2, prepend=1.0 - y0.max(), append=0)
+
+    default, fixed = (tm.solve(f, (0, 0.1), y0, method, atol=a) for a in (None, 1e-9))
+    assert default.nsteps < 1.6 * fixed.nsteps
+
+
+def test_check_does_not_count_the_digits_of_round_off():
+    report = tm.check(lambda t, y: [y[1], np.sin(y[0])], (0, 100), [np.pi, 0])
+    assert not report.kinds and report.resting == [1]

@@ -109,7 +109,7 @@ def test_a_rough_jac_serves_newtons_method(method, factor):
 def test_a_true_jac_is_kept_at_little_cost(f, slope, y0):
     method = "backward_euler"
     run = tm.solve(f, (0, 10), y0, method, step=0.1, jac=lambda t, y: slope(y))
-    assert run.nfev <= run.njev + 50
+    assert run.nfev < 2 * run.njev  # differences would take a call for each
 
 
 def test_a_true_jac_is_kept_for_an_f_of_few_digits():
@@ -132,3 +132,21 @@ def test_a_rough_jac_is_kept_for_an_f_that_is_not_analytic():
 def test_a_real_jac_serves_a_complex_state(method):
     run = tm.solve(lambda t, y: -y, (0, 1), 1j, method, step=0.01, jac=[[-1]])
     assert run.y_final[0] == pytest.approx(1j / np.e, abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["radau5", "rosenbrock23"])
+def test_a_true_jac_is_kept_for_states_of_very_different_sizes(method):
+    def f(t, y):
+        return 1e5 - y[0], 1e-12 - 1e3 * y[1] - 1e18 * y[1] ** 2
+
+    def jac(t, y):
+        return [[-1, 0], [0, -1e3 - 2e18 * y[1]]]
+
+    run = tm.solve(f, (0, 5), [2e5, 0], method, jac=jac)
+    assert run.y_final[1] == pytest.approx((5**0.5 - 1) / 2 * 1e-15, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("method", ["bdf", "rosenbrock23"])
+def test_a_true_pattern_is_not_blamed_for_the_error_of_differences(method):
+    tank = (lambda t, y: -np.sqrt(y * (y > 0) + 1e-30)), (0, 3), 1
+    assert abs(tm.solve(*tank, method, sparsity=[[1]]).y_final[0]) < 1e-8

@@ -99,3 +99,28 @@ def test_an_iteration_that_starts_from_its_last_result_is_not_random():
         return root
 
     assert tm.solve(f, (0, 2), 1).y_final[0] == pytest.approx(4, rel=1e-5)
+
+
+@pytest.mark.parametrize("method", ["euler", "rk4", "rosenbrock23"])
+def test_nor_does_one_pass_an_infinite_derivative(method):
+    with pytest.raises(tm.IntegrationError, match="derivative blows up") as caught:
+        tm.solve(lambda t, y: -1 / y, (0, 1), 1, method, step=0.013)
+    assert caught.value.t == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("method", ["trapezoid", "rosenbrock23"])
+def test_a_front_on_a_mesh_is_cleared_cheaply(method):
+    A = 1e4 * (np.eye(100, k=1) + np.eye(100, k=-1) - 2 * np.eye(100))
+    heat = (lambda t, u: A @ u + 1e4 * np.eye(100)[0]), (0, 0.1), np.zeros(100)
+    assert tm.solve(*heat, method, jac=A, step=0.005).nfev < 5 * 20
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_noise_in_a_window_and_the_toss_of_a_coin(seed):
+    rng = np.random.default_rng(seed)
+    for f in (
+        lambda t, y: rng.normal() * (3 < t < 5) - y,
+        lambda t, y: rng.choice([-1, 1]) - y,
+    ):
+        with pytest.raises(tm.IntegrationError, match="random numbers"):
+            tm.solve(f, (0, 10), 1, "rk4", step=0.01)

@@ -240,3 +240,28 @@ def test_a_pulse_is_found_backward_in_time_and_in_a_constraint():
 
     run = tm.solve(f, (0, 100), [1, 0], "radau5", mass=np.diag([1, 0]))
     assert run.y_final[0] == pytest.approx(1 + area, rel=1e-5)
+
+
+def briefly_negative(t, y):
+    return abs(t - 37.0123) - 0.05 if abs(t - 37.0123) < 0.06 else 0.01
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_brief_event_is_found_at_rest(compiled):
+    options = {"events": briefly_negative, "compiled": compiled}
+    run = tm.solve(lambda t, y: 0 * y, (0, 100), 1, **options)
+    np.testing.assert_allclose(run.t_events[0], [36.9623, 37.0623], rtol=1e-12)
+
+
+def test_so_is_a_brief_guard():
+    counted = tm.Transition(briefly_negative, lambda t, y: y + 1, "after")
+    modes = {
+        "before": tm.Mode(lambda t, y: 0, [counted]),
+        "after": tm.Mode(lambda t, y: 0),
+    }
+    assert tm.solve_hybrid(modes, (0, 100), 0).y_final == 1
+
+
+def test_check_believes_a_pulse_that_was_found():
+    report = tm.check(lambda t, y: 1.0 * (37 < t < 37.1), (0, 100), 0)
+    assert not report.kinds and report.error[-1] < 1e-3

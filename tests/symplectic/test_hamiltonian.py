@@ -128,8 +128,8 @@ def test_separable_in_disguise_backward_and_between_steps():
     ("method", "forces"), [("symplectic_euler", 1), ("verlet", 1), ("composition4", 3)]
 )
 def test_each_force_is_evaluated_once(method, forces):
-    # Nine calls start the run, and test that its derivative is not random.
-    assert solve(PENDULUM, (0, 10), [1, 0], method, step=0.1).nfev == 100 * forces + 9
+    # Thirteen calls start the run, and test that its derivative is not random.
+    assert solve(PENDULUM, (0, 10), [1, 0], method, step=0.1).nfev == 100 * forces + 13
 
 
 def test_verlet_keeps_its_modified_energy_on_the_oscillator():

@@ -1,9 +1,11 @@
-"""Defines functions from generated lines of Python."""
+"""Defines functions from generated lines of Python, and looks into functions."""
 
+import dis
 import functools
 import hashlib
 import linecache
 from collections.abc import Callable
+from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
 import numpy
@@ -41,3 +43,21 @@ def compiles_as(substitute: Function) -> Callable[[Function], Function]:
         return function
 
     return decorate
+
+
+def may_read_time(function: object) -> bool:
+    """False only if this function or method of (t, y) surely ignores t."""
+    plain = getattr(function, "__func__", function)
+    if type(plain) is not FunctionType:
+        return True
+    return _reads_parameter(plain.__code__, int(plain is not function))
+
+
+@functools.lru_cache(maxsize=256)
+def _reads_parameter(code: CodeType, index: int) -> bool:
+    if code.co_argcount <= index or {"locals", "vars", "eval"} & {*code.co_names}:
+        return True
+    if (name := code.co_varnames[index]) in code.co_cellvars:
+        return True
+    operands = (step.argval for step in dis.get_instructions(code))
+    return any(x == name or (type(x) is tuple and name in x) for x in operands)

@@ -22,6 +22,7 @@ from timemarch.diagnosis.problem import TIGHTEST_RTOL, Problem, Tolerance, atol_
 from timemarch.diagnosis.reference_solver import reference_states
 from timemarch.diagnosis.report import FAITHFUL, Finding, Report
 from timemarch.ode.control import ScaledAtol, Tolerances
+from timemarch.ode.pulses import SAMPLES
 
 TIGHTER = 1e-3
 SMALLEST_RTOL = 1e-12
@@ -87,7 +88,9 @@ def _examine(
     fine, tight = _tighter_run(problem, method, fitted, judged)
     times = symptoms.sample_times(tight, judged)
     rough_atol = fitted.atol if isinstance(fitted.atol, np.ndarray) else atol_of(judged)
-    resting = symptoms.resting_states(judged, tight, rough_atol)
+    # Only round-off error brings the default atol near to a state's size.
+    negligible = rough_atol * (1e3 if isinstance(fitted.atol, ScaledAtol) else 1)
+    resting = symptoms.resting_states(judged, tight, negligible)
     counted = ~resting if not resting.all() else resting
     error = symptoms.relative_gap(times, judged(times)[counted], tight(times)[counted])
     report = Report(method, tight, times, error, {"against a tighter run": error})
@@ -211,21 +214,30 @@ def _compare_family(
     least = np.maximum(1e-30 * np.abs(states).max(axis=1), 1e-140)  # it squares 1/atol
     # A tighter run has measured the round-off error, which no solver can resolve.
     least = np.maximum(least, np.minimum(atol, atol_of(report.solution)))
-    second = reference_states(
-        problem, name, factor * rtol, np.maximum(factor * atol, least), times
+    atol, bound = (
+        np.maximum(factor * atol, least),
+        np.maximum(100 * report.error, 10 * FAITHFUL),
     )
-    if second.shape != states.shape:
-        if whole:
-            stop = times[second.shape[1] - 1]
-            text = (
-                f"The comparison with {name} is incomplete: it stops at t = {stop:.6g}."
-            )
-            report.findings.append(Finding("unfinished", text, 6))
-        return
-    gap = symptoms.relative_gap(times, second[counted], states[counted])
+    # It does not look for pulses, so it gets shorter steps before it may disagree.
+    for fewest_steps in (10, SAMPLES):
+        second = reference_states(
+            problem, name, factor * rtol, atol, times, fewest_steps
+        )
+        if second.shape != states.shape:
+            if whole:
+                stop = times[second.shape[1] - 1]
+                text = (
+                    f"The comparison with {name} is incomplete: "
+                    f"it stops at t = {stop:.6g}."
+                )
+                report.findings.append(Finding("unfinished", text, 6))
+            return
+        gap = symptoms.relative_gap(times, second[counted], states[counted])
+        if report.growth == "exponential" or np.all(gap <= bound[: len(gap)]):
+            break
     gap = np.pad(gap, (0, len(report.times) - len(times)), "edge")
     report.curves[f"tighter run against {name}"] = gap
-    if np.any(gap > np.maximum(100 * report.error, 10 * FAITHFUL)):
+    if np.any(gap > bound):
         report.error = np.maximum(report.error, gap)
         if report.growth != "exponential":  # which parts any two runs
             text = (

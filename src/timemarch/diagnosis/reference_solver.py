@@ -16,11 +16,18 @@ from timemarch.marching.grids import split_at_breakpoints
 
 
 def reference_states(
-    problem: Problem, name: str, rtol: float, atol: Array, times: Array
+    problem: Problem,
+    name: str,
+    rtol: float,
+    atol: Array,
+    times: Array,
+    fewest_steps: int,
 ) -> Array:
     """The states by the solver `name`, at as many of `times` as it reaches."""
     elapsed, rows = np.abs(times - times[0]), [problem.start.view(float)]
-    steps = _steps(problem, name, rtol, atol, float(times[0]), float(times[-1]))
+    steps = _steps(
+        problem, name, rtol, atol, float(times[0]), float(times[-1]), fewest_steps
+    )
     # SciPy answers a Jacobian that is not finite with a ValueError.
     with (
         warnings.catch_warnings(action="ignore"),
@@ -35,7 +42,13 @@ def reference_states(
 
 
 def _steps(
-    problem: Problem, name: str, rtol: float, atol: Array, t0: float, t1: float
+    problem: Problem,
+    name: str,
+    rtol: float,
+    atol: Array,
+    t0: float,
+    t1: float,
+    fewest_steps: int,
 ) -> Iterator[tuple[float, float, Any]]:
     """After each good step: its end, the zero of the solver's clock, and the solver."""
     import scipy.integrate  # slow to load
@@ -58,7 +71,7 @@ def _steps(
             segment.end - segment.start,
             rtol=rtol,
             atol=atol,
-            max_step=abs(t1 - t0) / 10,
+            max_step=abs(t1 - t0) / fewest_steps,
             **problem.reference_options(segment.start),
         )
         while solver.status == "running":

@@ -16,7 +16,7 @@ MOST_NUMBERS = 250_000_000  # two gigabytes
 NUMBERS_PER_VALUE = 5  # a kept value, and its step's polynomial
 MAX_ADAPTIVE_STEPS = 1_000_000
 LONGEST_WINDOW = 16_000  # steps between two looks at the pace
-FIRST_RANDOM_TEST = 64  # fixed steps; adaptive ones are tested with their pace
+RANDOM_TESTS = 8  # over a long run of fixed steps; adaptive ones test with their pace
 HOPELESS = 100  # times the budget
 
 _ADVICE = (
@@ -94,8 +94,8 @@ class Budget:
             max_steps = MAX_ADAPTIVE_STEPS if step is None else MAX_FIXED_STEPS
         elif max_steps != math.inf:
             max_steps = checks.count("max_steps", max_steps)
-        if step is not None:
-            affordable_steps(step, segments, max_steps)
+        needed = 0 if step is None else affordable_steps(step, segments, max_steps)
+        self._random_interval = max(32, needed // RANDOM_TESTS + 1)
         t0, self._t_end = (
             (segments[0].start, segments[-1].end) if segments else (0.0, 0.0)
         )
@@ -105,7 +105,7 @@ class Budget:
         self._recent = self._long_ago = (0, t0)
         self._window = self._shortest = backend.steps_per_check
         self._suspicions, self._needed_before = 0, 0.0
-        self._span, self._next_random_test = self._t_end - t0, FIRST_RANDOM_TEST
+        self._span, self._next_random_test = self._t_end - t0, self._random_interval
 
     def steps_remaining(self) -> int:
         """How many steps a loop may try before the next look."""
@@ -124,7 +124,7 @@ class Budget:
             while (back := self._attempts - self._next_random_test) >= 0:
                 t, y = float(steps.t[-1 - back]), steps.y[-1 - back]
                 require_deterministic(self._f, t, y, self._span)
-                self._next_random_test *= 4
+                self._next_random_test += self._random_interval
 
     def _needed(self, since: tuple[int, float], t: float) -> float:
         covered = max(abs(t - since[1]), 1e-300)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,12 +18,16 @@ from timemarch.core.errors import (
     IntegrationError,
 )
 from timemarch.core.rhs import UserFunction
+from timemarch.core.source import may_read_time
 from timemarch.core.types import Array
 from timemarch.marching.backend import PLAIN
 from timemarch.marching.crossings import locate_zero, screen, telling_samples
 
 if TYPE_CHECKING:
     from timemarch.marching.drive import Integrator
+
+# With nine samples in each, an event that lasts a thousandth of the span is seen.
+PIECES_AT_REST = 200
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,11 @@ def one_number(name: str, value: object, t: float) -> float:
     return value
 
 
+def _is_at_rest(y: Array) -> Array:
+    """For each step between these states, whether none of them moves."""
+    return np.all(np.abs(y[1:] - y[:-1]) <= 1e-6 * np.abs(y).max(), axis=1)
+
+
 class _Watched(UserFunction):
     """One event function, its sign so far and the zeros that it has had."""
 
@@ -89,7 +99,7 @@ class _Watched(UserFunction):
     ) -> None:
         super().__init__(name, event.function, args)
         self.limit, self.direction = event.terminal, event.direction
-        self.counts_jumps = counts_jumps
+        self.counts_jumps, self.longest_piece = counts_jumps, math.inf
         self.sign: float | None = None
         self.times: list[float] = []
         self.states: list[Array] = []
@@ -147,9 +157,15 @@ class _Watched(UserFunction):
             return np.array([self.value(t, y) for t, y in zip(times.tolist(), states)])
 
         start, end = float(steps.t[index]), float(steps.t[index + 1])
-        samples = telling_samples(
-            at_each, start, end, partial(self._noise, steps, index)
-        )
+        noise, ends = partial(self._noise, steps, index), [start, end]
+        if abs(end - start) > self.longest_piece and _is_at_rest(
+            steps.y[index : index + 2]
+        ):
+            count = math.ceil(abs(end - start) / self.longest_piece)
+            ends = np.linspace(start, end, count + 1).tolist()
+        samples = telling_samples(at_each, ends[0], ends[1], noise)
+        for a, b in pairwise(ends[1:]):
+            samples += telling_samples(at_each, a, b, noise)[1:]
         if self.sign is None:
             self.sign = float(np.sign(samples[0][1]))
         for (before, _), (after, value) in zip(samples, samples[1:]):
@@ -184,6 +200,9 @@ class EventWatch:
             _Watched(f"events[{i}]", e, args, counts_jumps) for i, e in listed
         ]
         self._integrator = integrator
+        for event in self._events:
+            if may_read_time(event.function):
+                event.longest_piece = abs(t1 - t0) / PIECES_AT_REST
         self._t0, self._sign = t0, math.copysign(1, t1 - t0)
         self._blind = 16 * checks.EPS * max(abs(t0), min(1.0, abs(t1 - t0)))
         self.can_stop = any(event.limit for event in self._events)
@@ -254,6 +273,9 @@ class EventWatch:
                 run(*path, sign[0], event.direction, zeros, sign[1:])
             except Exception:  # plain Python meets it again, and says where
                 return None
+            if event.longest_piece < math.inf:
+                is_long = np.abs(np.diff(steps.t)) > event.longest_piece
+                zeros[is_long & _is_at_rest(steps.y)] = math.inf
         return times, signs
 
     def _note(

@@ -14,6 +14,19 @@ CAUSE = (
     "equation. Draw the samples before the run, and interpolate them in t; white "
     "noise needs a method for stochastic differential equations."
 )
+SUSPECT_NAMES = frozenset(
+    [
+        "random",
+        "rand",
+        "randint",
+        "integers",
+        "choice",
+        "binomial",
+        "poisson",
+        "uniform",
+        "rvs",
+    ]
+)
 
 
 def require_deterministic(
@@ -21,6 +34,9 @@ def require_deterministic(
 ) -> None:
     """Stop the run if `calls` evaluations of f at one point do not agree."""
     evaluate = getattr(f, "evaluate", f)  # not from `RightHandSide`'s memory
+    code = getattr(getattr(f, "function", f), "__code__", None)
+    if code and not SUSPECT_NAMES.isdisjoint(code.co_names):
+        calls = 64  # a coin's toss, or a rare event, often repeats its value
     try:
         first, *others = [evaluate(t, y) for _ in range(calls)]
     except IntegrationError:  # the steps themselves report a failing function

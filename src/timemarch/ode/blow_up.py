@@ -31,7 +31,7 @@ class BlowUpCheck:
     def __init__(self, f: Rhs, adaptive_steps: AdaptiveSteps, t_end: float) -> None:
         self.f, self.adaptive_steps, self.t_end = f, adaptive_steps, t_end
         self._verified: tuple[float, Array] | None = None  # where that solver stopped
-        self._attempts = 0
+        self._attempts, self._linear_until = 0, math.nan
 
     def checked(
         self, blocks: Iterator[StepBlock], t: float, y: Array, f0: Array
@@ -53,15 +53,36 @@ class BlowUpCheck:
                 doubtful, records = _doubtful(
                     times, states, f0 * is_first, records, kept
                 )
-                for index in doubtful:
+                for index, which in doubtful:
+                    if self._is_linear(times, states, index, which):
+                        continue
                     if (pole := self._pole(times, states, index)) is not None:
                         break
             if pole is not None and sign * (steps.t[-1] - pole) >= 0:
                 yield steps.first(max(0, int(np.sum(sign * (steps.t - pole) < 0)) - 1))
-                cause = "the solution blows up here, and no method can pass this time."
+                cause = "the solution or its derivative blows up here."
                 raise IntegrationError(cause, pole, "blow_up")
             yield steps
             times, states = times[-BEHIND:], states[:, -BEHIND:]
+
+    def _is_linear(self, times: Array, states: Array, index: int, which: Array) -> bool:
+        """Whether f is linear in y and constant in t for `which`, and so has no pole.
+
+        That is far cheaper than an adaptive run, and clears the nodes of a mesh.
+        """
+        t, h = float(times[index]), float(times[index + 1] - times[index])
+        if (self._linear_until - t) / h > 0:
+            return True
+        y, change = states[:, index].copy(), states[:, index + 1] - states[:, index]
+        try:
+            f0, f1, f2 = (self.f(t, y + k / 2 * change) for k in range(3))
+            bend = np.abs(f2 - 2 * f1 + f0) + np.abs(self.f(t + h, y) - f0)
+        except IntegrationError:
+            return False
+        if not (bend <= 2e-4 * np.maximum(np.abs(f0), np.abs(f2)))[which].all():
+            return False
+        self._linear_until = t + 3.5 * h
+        return True
 
     def _pole(self, times: Array, states: Array, index: int) -> float | None:
         """The time of a blow-up near the step `index`, if there is one."""
@@ -94,21 +115,21 @@ class BlowUpCheck:
     def _has_blown_up(
         self, t_first: float, y_first: Array, t: float, y: Array, h: float
     ) -> bool:
-        """Whether the adaptive solver failed by growth, and not at a jump in f."""
+        """Whether the adaptive solver failed as f grew without bound."""
         try:
             before, after = np.abs(self.f(t_first, y_first)), np.abs(self.f(t, y))
         except IntegrationError:
             return False
-        has_grown = np.abs(y) > np.abs(y_first)
-        return bool((has_grown & (after > 1e6 * (before + np.abs(y / h)))).any())
+        return bool((after > 1e4 * (before + np.abs(y / h))).any())
 
 
 def _doubtful(
     times: Array, states: Array, f0: Array, records: Array, first: int
-) -> tuple[list[int], Array]:
+) -> tuple[list[tuple[int, Array]], Array]:
     """The steps from `first` on in which a record derivative jumps or reverses.
 
-    Also the new `records`, which are each state's largest derivative so far.
+    Each comes with those states. Also the new `records`: each state's largest
+    derivative so far.
     """
     rates = np.hstack([f0[:, None], np.diff(states) / np.diff(times)])
     sizes = np.abs(rates)
@@ -123,4 +144,6 @@ def _doubtful(
         is_record & (sizes[:, :-1] > round_off) & (accelerates | (ratios.real < 0))
     )
     indices = is_doubtful.any(axis=0).nonzero()[0]
-    return indices[indices >= first].tolist(), highest[:, -1]
+    return [(i, is_doubtful[:, i]) for i in indices.tolist() if i >= first], highest[
+        :, -1
+    ]

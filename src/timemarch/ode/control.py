@@ -12,7 +12,6 @@ from timemarch.core.types import Array, Rhs
 DEFAULT_ATOL = 1e-9  # for a state of size 1 or more
 SMALL = 1e-3  # above this scale, `rtol` and not `atol` decides the accuracy
 ROUND_OFF = 1e-13  # of the largest initial value; a smaller one may be a rounded zero
-GAP, TAIL = 1e4, 1e-10  # see `_without_tails`
 
 
 def error_norm(error: Array, y: Array, y_new: Array, rtol: float, atol: Array) -> float:
@@ -143,26 +142,10 @@ class Tolerances:
             self.atol.fill(self.factor)
             return
         if self.has_small_states:
-            scale = np.maximum(_without_tails(scale), self.noise / self.factor)
+            scale = np.maximum(scale, self.noise / self.factor)
             scale = np.maximum(scale, 1e-280)
         decade = 10 ** np.ceil(np.log10(np.minimum(scale, 1.0)))
         np.multiply(self.factor, decade, out=self.atol)
         np.minimum(
             self._tightest, self.atol, out=self._tightest, where=~self.is_pending
         )
-
-
-def _without_tails(scale: Array) -> Array:
-    """Raise the scales in the far tail of a profile, such as a Gaussian on a mesh.
-
-    States whose scales follow each other with no `GAP` are taken for one quantity, of
-    which less than `TAIL` times the peak is negligible. A small state that stands
-    apart keeps its scale.
-    """
-    order = np.argsort(-scale)
-    falling = scale[order]
-    begins = np.append(True, falling[:-1] > GAP * falling[1:])
-    peaks = np.minimum.accumulate(np.where(begins, falling, np.inf))
-    raised = np.empty_like(scale)
-    raised[order] = np.maximum(falling, TAIL * peaks)
-    return raised

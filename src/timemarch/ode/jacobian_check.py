@@ -79,8 +79,9 @@ class JacobianCheck:
         stepper, f = self.stepper, self.stepper.rhs
         span = f.confined(np.inf) - f.confined(-np.inf)
         limit = ROSENBROCK_RATE if stepper.method.is_linearly_implicit else NEWTON_RATE
-        sizes = np.maximum(np.abs(y), 1e-6 * np.abs(y).max())
-        sizes = sizes if sizes.any() else np.ones(len(y))
+        # Each state is perturbed by its own size, and so one at zero is left out.
+        sizes = np.abs(y) if y.any() else np.ones(len(y))
+        weights = np.where(sizes > 0, 1 / sizes, 0)
         # Unequal, so that a difference of states changes; each state keeps its sign.
         direction = (
             np.where(y.real < 0, -sizes, sizes)
@@ -96,14 +97,14 @@ class JacobianCheck:
                 turned = _defect(f, J, t, y, f0, 1j * direction)
                 if not np.allclose(turned, 1j * defect, 0.1, 0):
                     return None
-            row = int(np.argmax(np.abs(defect) / sizes))
+            row = int(np.argmax(np.abs(defect) * weights))
 
             def rate(h: float) -> float:
                 """The power method, on the iteration matrix of Newton's method."""
                 solve, rates, residual = stepper.response(t, y, h / 4), [], defect
                 for _ in range(4):
-                    error = solve(residual)
-                    rates.append(np.abs(error / sizes).max())
+                    error = solve(residual) * (sizes > 0)
+                    rates.append(np.abs(error * weights).max())
                     if not 0 < rates[-1] < np.inf:
                         return 0.0
                     residual = _defect(f, J, t, y, f0, error / rates[-1])
@@ -112,6 +113,11 @@ class JacobianCheck:
             # A huge matrix can keep the steps so short that it passes the first test.
             if rate(h) < limit and abs(rate(np.copysign(span, h)) - 1) > 0.01:
                 return None
+            if self.jacobian.given is None and (pattern := self.jacobian.pattern):
+                # Differences can err too, at a kink. So the pattern's fault is proved.
+                omitted = ~pattern.places[[row]].toarray()[0]
+                if f(t, y + 1e-3 * direction * omitted)[row] == f0[row]:
+                    return None
         except IntegrationError:
             return None
         if self.jacobian.given is None:

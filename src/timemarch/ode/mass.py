@@ -4,6 +4,7 @@ Further reading: Hairer and Wanner, *Solving Ordinary Differential Equations II*
 Chapter VI, and on damping Deuflhard, *Newton Methods for Nonlinear Problems*.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ from timemarch.core.errors import (
     ArgumentValueError,
     IntegrationError,
 )
+from timemarch.core.rhs import UserFunction
 from timemarch.core.types import Array, Matrix
 from timemarch.ode.control import Tolerances
 from timemarch.ode.jacobians import Jacobian, square_matrix
@@ -170,7 +172,10 @@ class Mass:
         velocity = solve(self._Q @ f0 - residual - drift)
         sizes = np.abs(y0) + np.abs(velocity * span) / 10
         errors = tolerances.coarse_atol + max(tolerances.rtol, 1e-6) * sizes
-        if not (np.abs(residual) <= 100 * (abs(self.constraints @ J) @ errors)).all():
+        allowed = 100 * (abs(self.constraints @ J) @ errors)
+        if (np.abs(residual) > allowed).any() and not self._held_before(
+            t, y0, span, allowed
+        ):
             change = -solve(residual)
             worst = int((np.abs(change) / errors).argmax())
             raise ArgumentValueError(
@@ -179,6 +184,14 @@ class Mass:
                 f"move it to {y0[worst] + change[worst]:.9g}."
             )
         self._initial = t, y0
+
+    def _held_before(self, t: float, y: Array, span: float, allowed: Array) -> bool:
+        """Whether y met the constraints just before `t`, where f then jumps."""
+        before = t - math.copysign(2 * math.ulp(t), span)
+        with suppress(IntegrationError):
+            f = self.f.like(UserFunction.__call__(self.f, before, y.copy()), y, t)
+            return bool((np.abs(self.constraints @ f) <= allowed).all())
+        return False
 
     def check_index(self, t: float, y: Array) -> None:
         """Name the cause of a failure at (`t`, `y`), if it is that the index rises.

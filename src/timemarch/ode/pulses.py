@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from timemarch.core.dense import StepBlock
+from timemarch.core.source import may_read_time
 from timemarch.core.types import Array, Rhs
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ def missed_pulse(
     stepper: Stepper, control: StepControl, steps: StepBlock
 ) -> tuple[int, float] | None:
     """The first step that passed over a pulse, and a time inside that pulse."""
+    if not may_read_time(stepper.rhs.function):
+        return None
     t, y, spacing = steps.t, steps.y, abs(control.span) / SAMPLES
     tolerances = control.tolerances
     # Most blocks are cleared by their first state alone, which is far quicker.

@@ -7,22 +7,25 @@ round-off error must not be resolved, so that error is measured too.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from timemarch.core.checks import EPS
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import IntegrationError
 from timemarch.core.types import Array
 from timemarch.ode.control import SMALL, Tolerances, WorkSinceTest
+from timemarch.ode.meshes import is_coupled, profile_peaks
+from timemarch.ode.pulses import SAMPLES
 
 if TYPE_CHECKING:
     from timemarch.ode.steppers import Stepper
 
 TRIAL_STEPS = 16  # after which a state that has left zero is measured
 STEADY_GROWTH = 20  # in the second half of that time; t⁴ grows less
-# atol over the round-off error of a step. Newton's iteration aims far below atol.
-EXPLICIT_MARGIN, IMPLICIT_MARGIN = 30, 3000
+MARGIN, WIDE_MARGIN = 30, 3000  # atol over the round-off error of a step
 
 # What no parabola fits at close, irregular nodes is round-off error.
 _NODES = np.sqrt([0.05, 0.11, 0.23, 0.41, 0.67, 0.97])
@@ -66,14 +69,18 @@ class ScaleReview:
             t, y = steps.t[trial], steps.y[trial]
             scale[is_new] = self._trial_scale(t, y, sizes[trial, is_new], is_new)
             tolerances.is_pending &= ~is_new
+        work = tolerances.work
+        if is_due := first is not None or work.calls_for_test:
+            tolerances.work = WorkSinceTest(0, 0, work.earlier_steps + work.steps)
+            scale = self._without_tails(steps, scale, peaks)
         if scale.min() < SMALL:
-            work = tolerances.work
-            if first is not None or work.calls_for_test:
-                tolerances.work = WorkSinceTest(0, 0, work.earlier_steps + work.steps)
+            if is_due:
                 tolerances.noise_rate = self._round_off(steps, peaks, scale < SMALL)
-            margin = IMPLICIT_MARGIN if self.stepper.jacobian else EXPLICIT_MARGIN
-            noise = margin * np.abs(np.diff(steps.t[-4:])).max() * tolerances.noise_rate
-            tolerances.noise = np.maximum(tolerances.noise, noise)
+            noise = np.abs(np.diff(steps.t[-4:])).max() * tolerances.noise_rate
+            # Newton's iteration aims far below atol, which all-noise states would slow.
+            is_wide = bool(self.stepper.jacobian) & (scale < 10 * WIDE_MARGIN * noise)
+            margin = np.where(is_wide, WIDE_MARGIN, MARGIN)
+            tolerances.noise = np.maximum(tolerances.noise, margin * noise)
         tolerances.rescale(scale)
         if first is None:
             return None
@@ -107,6 +114,15 @@ class ScaleReview:
         tolerances.rescale(scale)
         return True
 
+    def _without_tails(self, steps: StepBlock, scale: Array, peaks: Array) -> Array:
+        """`scale`, in which the nodes of a profile on a mesh share its peak's."""
+        tops, t, y = profile_peaks(peaks), float(steps.t[-1]), steps.y[-1]
+        if not (tops.any() and is_coupled(self.stepper.rhs, t, y, tops > 0)):
+            return scale
+        is_found = self.tolerances.is_pending & (tops > 0)
+        self.tolerances.is_pending &= ~is_found
+        return np.where(is_found, tops, np.maximum(scale, tops))
+
     def _trial_scale(self, t: Array, y: Array, sizes: Array, is_new: Array) -> Array:
         """The `sizes` that the new states reach, less any growth by instability.
 
@@ -118,14 +134,34 @@ class ScaleReview:
         borrowed = np.minimum(self.tolerances.scale[is_new], 1.0)
         if ((peaks < STEADY_GROWTH * halfway) & (peaks > SMALL * borrowed)).all():
             return peaks
-        held = zip(t.tolist(), np.where(is_new, y[0], y))
+        held = np.where(is_new, y[0], y)
         try:
             response = self.stepper.response(float(t[-1]), y[-1], float(t[-1] - t[0]))
-            forced = np.abs([response(self.stepper.rhs(*point)) for point in held])
+            forced = np.abs(
+                [response(self.stepper.rhs(*point)) for point in zip(t.tolist(), held)]
+            )
         except IntegrationError:  # the held states lie outside the domain of f
             return peaks
         shares = np.maximum(forced.max(axis=0)[is_new], sizes[0]) / peaks
-        return peaks * shares[shares > 0].min(initial=1.0)
+        share = shares[shares > 0].min(initial=1.0)
+        if (peaks > 1e6 * halfway).any():
+            ahead = self._size_ahead(float(t[-1]), float(t[-1] - t[-2]), held[-1])
+            return np.fmax(share * peaks, np.minimum(ahead[is_new], borrowed))
+        return share * peaks
+
+    def _size_ahead(self, t: float, h: float, y: Array) -> Array:
+        """What a force that rises steeply, as a pulse's tail does, will add to y."""
+        control, rhs = self.stepper.control, self.stepper.rhs
+        assert control
+        dt, sizes = np.copysign(abs(control.span) / SAMPLES, h), np.zeros(len(y))
+        with suppress(IntegrationError):
+            response, first = self.stepper.response(t, y, dt), rhs(t, y)
+            for k in range(1, SAMPLES):
+                found = np.abs(response(rhs(t + k * dt, y) - first))
+                if not (found > 1.01 * sizes).any():
+                    break
+                sizes = np.maximum(sizes, found)
+        return sizes
 
     def _round_off(self, steps: StepBlock, peaks: Array, is_small: Array) -> Array:
         """The round-off error that each state gains in unit time."""
@@ -161,7 +197,10 @@ class ScaleReview:
         """f at the `_NODES`, just before the point `index`, plus `offsets`."""
         t, y = float(steps.t[index]), steps.y[index]
         dt, back = 1e-6 * (float(steps.t[index - 1]) - t), steps.y[index - 1] - y
-        along = np.sign(back) * np.minimum(np.abs(back), 1e-7 * np.abs(y))
+        reach = np.minimum(np.abs(back), 1e-7 * np.abs(y))
+        # A state that is driven, though too weakly to move, can still change by a bit.
+        reach = np.maximum(reach, 16 * EPS * np.abs(y) * (self.stepper.rhs(t, y) != 0))
+        along = np.where(back == 0, 1, np.sign(back)) * reach
         along *= (2 + np.cos(2.4 * np.arange(len(y)))) / 3  # so that differences change
         points = zip(_NODES.tolist(), offsets)
         return np.array(
@@ -177,9 +216,13 @@ class ScaleReview:
         instant = direction * max(1e-13 * abs(t), 1e-290)
         try:
             f0 = rhs(t, y)
-            jump = np.abs(instant * (rhs(t + instant, y + instant * f0) - f0))
+            change = np.zeros_like(y)
+            for _ in range(4):  # it reaches the states that depend on those that jump
+                change = instant * (rhs(t + instant, y + instant * f0 + change) - f0)
         except IntegrationError:
             return False
         old_atol = tolerances.atol.copy()
-        tolerances.rescale(np.fmax(tolerances.scale, jump / tolerances.factor))
+        tolerances.rescale(
+            np.fmax(tolerances.scale, np.abs(change) / tolerances.factor)
+        )
         return bool((tolerances.atol > 2 * old_atol).any())

@@ -1,8 +1,6 @@
 """The two kinds of right-hand side, plain and sparse, behind one interface."""
 
 import copy
-import dis
-import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -17,6 +15,7 @@ from timemarch.core.errors import (
     IntegrationError,
 )
 from timemarch.core.rhs import RightHandSide, UserFunction, like_state
+from timemarch.core.source import may_read_time
 from timemarch.core.types import Array, Rhs
 from timemarch.marching.backend import PLAIN, Backend
 from timemarch.qss.expansion import Slopes
@@ -52,7 +51,7 @@ class SparseSystem:
         self.component = component
         self.reads = [_indices(f"reads[{i}]", r, len(rows)) for i, r in enumerate(rows)]
         if timed is None:
-            timed = range(len(rows) if mentions_time(component) else 0)
+            timed = range(len(rows) if may_read_time(component) else 0)
         self.timed = _indices("timed", timed, len(rows))
 
 
@@ -65,20 +64,6 @@ def _indices(name: str, values: Iterable[int], size: int) -> list[int]:
             f"{name} holds {found[-1]}, but there are {size} states"
         )
     return found
-
-
-def mentions_time(function: Callable[..., Any]) -> bool:
-    """False only if the code of `function` shows that it ignores its first argument."""
-    position = int(inspect.ismethod(function))
-    plain = getattr(function, "__func__", function)
-    if not inspect.isfunction(plain) or plain.__code__.co_argcount <= position:
-        return True
-    code = plain.__code__
-    name = code.co_varnames[position]
-    if name in code.co_cellvars or {"locals", "vars", "eval"} & set(code.co_names):
-        return True
-    operands = (step.argval for step in dis.get_instructions(code))
-    return any(name in (x if isinstance(x, tuple) else (x,)) for x in operands)
 
 
 class _Watched(np.ndarray):
@@ -121,7 +106,7 @@ class Evaluator:
         if not isinstance(f, SparseSystem):
             self._given: Any = RightHandSide(f, y0, args)
             self.width, self.reads = len(y0), [range(len(y0))]
-            self.timed = [0] if mentions_time(f) else []
+            self.timed = [0] if may_read_time(f) else []
         else:
             self._given = UserFunction("component", f.component, self.args)
             self.width, self.reads, self.timed = 1, f.reads, f.timed
