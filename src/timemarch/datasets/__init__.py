@@ -1,0 +1,33 @@
+"""Measured data. The credits and licences stand in this folder, beside the files."""
+
+from importlib.resources import files
+
+import numpy as np
+
+from timemarch.core.types import Array
+
+__all__ = ["measured_double_pendulum"]
+
+
+def measured_double_pendulum() -> tuple[Array, Array]:
+    """A real double pendulum that swings freely for 40 s, sampled at 100 Hz.
+
+    Measured by Kaheman, Fasel, Bramburger, Strom, Kutz and Brunton, "The
+    Experimental Multi-Arm Pendulum on a Cart", arXiv 2205.06231 (MIT licence).
+
+    Returns:
+        The times, and the states (θ1, θ2, ω1, ω2) with one column for each time.
+        The angles are in radians from the downward vertical. The angular
+        velocities are filtered estimates, so fit a model to the angles.
+
+    >>> t, y = measured_double_pendulum()
+    >>> float(t[-1]), y.shape
+    (40.0, (4, 4001))
+    """
+    columns = _columns("double-pendulum.csv")
+    return columns[0], columns[1:]
+
+
+def _columns(name: str) -> Array:
+    with files(__name__).joinpath(name).open(encoding="utf-8") as file:
+        return np.loadtxt(file, delimiter=",", skiprows=1, unpack=True)
