@@ -35,6 +35,8 @@ EDITS = [
     Edit(2, "return y + h * (b @ k)", "return y + 0.9 * h * (b @ k)"),
     # Chapter 3
     # Chapter 4
+    Edit(4, "m1=1, m2=2", "m1=1, m2=3"),
+    Edit(4, "- L.diff(q_i) for", "- 0.9 * L.diff(q_i) for"),
     # Chapter 5
     # Chapter 6
     # Chapter 7
