@@ -73,7 +73,7 @@ def live_kernel() -> "IPythonKernel | None":
 def someone_is_at_the_keyboard() -> bool:
     """JupyterLab and its kin offer to answer `input()`; batch runners do not."""
     kernel = live_kernel()
-    request = getattr(kernel, "get_parent", dict)()
+    request: dict[str, dict[str, object]] = getattr(kernel, "get_parent", dict)()
     return request.get("content", {}).get("allow_stdin") is True
 
 

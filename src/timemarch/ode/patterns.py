@@ -5,8 +5,9 @@ Further reading: Curtis, Powell and Reid, *On the estimation of sparse Jacobian
 matrices*.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import pairwise
+from types import EllipsisType
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +32,7 @@ def column_groups(pattern: Matrix) -> Array:
     return np.array(groups)
 
 
-Index = Array | slice | int
+Index = Array | EllipsisType | int
 Spread = Array | tuple[slice | None, ...]
 
 
@@ -54,10 +55,9 @@ class FullPattern:
     def _row_maxima(self, entries: Array) -> Array:
         return entries.max(axis=0)
 
-    def _groups(self, wanted: Array | None, size: int) -> Iterator[tuple[Index, ...]]:
+    def _groups(self, wanted: Array | None, size: int) -> Iterable[tuple[Index, ...]]:
         """For each call of f: the entries that it gives, their rows and columns."""
-        columns = (j for j in range(size) if wanted is None or wanted[j].any())
-        return ((j, slice(None), j) for j in columns)
+        return [(j, ..., j) for j in range(size) if wanted is None or wanted[j].any()]
 
     def differenced(self, f: Rhs, t: float, y: Array, central: bool = False) -> Matrix:
         """∂f/∂y, for states of very different sizes.
@@ -68,7 +68,8 @@ class FullPattern:
         """
         f0, sizes, relative = f(t, y), np.abs(y), CENTRAL if central else FORWARD
         large, is_zero = relative * max(sizes.max(), 1.0), sizes <= 1e-200
-        own = np.where(is_zero, large, relative * sizes)
+        own = relative * sizes
+        own[is_zero] = large
 
         def quotients(perturbation: Array | float, wanted: Array | None) -> Array:
             entries, ahead = self._zeros(y), y + perturbation
@@ -87,9 +88,9 @@ class FullPattern:
         magnitudes, own, is_zero = np.abs(J), own[self.columns], is_zero[self.columns]
         round_off = EPS * (np.abs(f0) + self.matrix(magnitudes) @ sizes)[self.rows]
         lost = round_off > 1e-5 * self._row_maxima(magnitudes)[self.rows] * own
-        if (lost := lost & (large > 100 * own)).any():
+        if np.count_nonzero(lost) and (lost := lost & (large > 100 * own)).any():
             J = np.where(lost, quotients(large, lost), J)
-        elif not is_zero.any():
+        elif not np.count_nonzero(is_zero):
             return self.matrix(J)
         # That perturbation may be huge in its state's unit, and overstate an entry.
         size, least = large, np.where(is_zero, 1e-30 * large, own)
@@ -127,7 +128,7 @@ class Pattern(FullPattern):
         np.maximum.at(maxima, self.rows, entries)
         return maxima
 
-    def _groups(self, wanted: Array | None, size: int) -> Iterator[tuple[Index, ...]]:
+    def _groups(self, wanted: Array | None, size: int) -> Iterable[tuple[Index, ...]]:
         for group in self.groups:
             if len(at := group if wanted is None else group[wanted[group]]):
                 yield at, self.rows[at], self.columns[at]

@@ -260,7 +260,10 @@ class Stepper(Integrator):
         step, norm, form = backend.specialize(
             step, control.norm if control else None, len(self.rhs.y0), method.stages
         )
-        return self._bound_loop(self.rhs, step, norm), form
+        is_direct = not (self.rhs.remember or backend.is_compiled)  # one call fewer
+        return self._bound_loop(
+            self.rhs.evaluate if is_direct else self.rhs, step, norm
+        ), form
 
     def _bound_loop(self, f: object, step: Function, norm: Function | None) -> Function:
         if self.step or not self.control:
