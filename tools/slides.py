@@ -21,7 +21,7 @@ DECKS, BUILD = BOOK.parent / "slides", BOOK.parent / "_build"
 LIBRARIES = {
     "reveal": ("sphinx_revealjs", "_static/revealjs"),
     "mathjax": ("sphinx-mathjax-offline", "static/mathjax"),
-    "mathjax-licence": ("timemarch", "site/static/mathjax"),
+    "mathjax-licence": ("timemarch_book", "site/static/mathjax"),
 }
 
 
