@@ -149,3 +149,19 @@ def test_a_longer_pendulum_gets_a_notice_and_its_figure(page, binder):
         state="attached"
     )
     page.locator("figure.timemarch img").first.wait_for(state="attached")
+
+
+def test_run_all_leaves_an_answer_folded_until_it_is_opened(page, tmp_path):
+    solution = "# Solution of Exercise 1.1\nprint('the answer is', 6 * 7)"
+    cells = ["import timemarch as tm\ntm.use_style()", solution]
+    write_notebook(tmp_path / "answers.ipynb", cells)
+    with jupyterlab(tmp_path, tmp_path) as address:
+        page.goto(address("/tree/answers.ipynb"))
+        page.get_by_text(re.compile(r"Python 3.*\| Idle")).wait_for()
+        page.get_by_role("menuitem", name="Run", exact=True).click()
+        page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
+        fold = page.get_by_text("Show the solution's result")
+        fold.wait_for()
+        expect(page.get_by_text("the answer is 42")).to_be_hidden()
+        fold.click()
+        expect(page.get_by_text("the answer is 42")).to_be_visible()
