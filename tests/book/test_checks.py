@@ -116,10 +116,9 @@ def wrong_rk4(tmp_path):
         cell
         for cell in notebook.cells
         if cell.cell_type == "code"
-        and "figure" not in cell.metadata.get("tags", ())
-        and "tm.explore(" not in cell.source
-        # The order must catch it, without the comparison with the package's RK4.
-        and "def march(" not in cell.source
+        and not {"figure", "checks"} & set(cell.metadata.get("tags", ()))
+        # The order must catch it, without the step that was taken by hand.
+        and "march(" not in cell.source
     ]
     right, wrong = "[1 / 6, 1 / 3, 1 / 3, 1 / 6]", "[1 / 4, 1 / 4, 1 / 4, 1 / 4]"
     tableaux = next(cell for cell in notebook.cells if right in cell.source)

@@ -30,10 +30,17 @@ class Edit(NamedTuple):
 # For each chapter, its main parameter and then a printed coefficient.
 EDITS = [
     # Chapter 1
+    Edit(1, "G, LENGTH = 9.8, 1.0", "G, LENGTH = 9.8, 2.0"),
+    Edit(1, "return 4 * swing.t_final", "return 2 * swing.t_final"),
     # Chapter 2
     Edit(2, "length=1.0", "length=1.2"),
     Edit(2, "return y + h * (b @ k)", "return y + 0.9 * h * (b @ k)"),
+    Edit(2, "c4 - 1", "c4 - 2"),
     # Chapter 3
+    Edit(3, "ECCENTRICITY, YEAR = 0.9,", "ECCENTRICITY, YEAR = 0.5,"),
+    Edit(3, "factor = 0.9 *", "factor = 0.7 *"),
+    Edit(3, "factor = 0.9 *", "factor = 1.0 *", stops_with="makes h clearly smaller"),
+    Edit(3, "factor = 0.9 *", "factor = 1.2 *", stops_with="makes h clearly smaller"),
     # Chapter 4
     Edit(4, "m1=1, m2=2", "m1=1, m2=3"),
     Edit(4, "- L.diff(q_i) for", "- 0.9 * L.diff(q_i) for"),
