@@ -45,6 +45,8 @@ EDITS = [
     Edit(4, "m1=1, m2=2", "m1=1, m2=3"),
     Edit(4, "- L.diff(q_i) for", "- 0.9 * L.diff(q_i) for"),
     # Chapter 5
+    Edit(5, "[1.0, 2.0, 0.0, 0.0]", "[1.0, 2.2, 0.0, 0.0]"),
+    Edit(5, "np.log(distance / gap)", "np.log10(distance / gap)"),
     # Chapter 6
     # Chapter 7
     # Chapter 8

@@ -1,4 +1,4 @@
-"""How fast neighbouring motions part."""
+"""How fast a perturbation grows: the largest Lyapunov exponent."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ def stretching_rates(
     count: int,
     gap: float = 1e-7,
 ) -> Array:
-    """The growth rate of a small gap over each of `count` intervals of time.
+    """The growth rate of a perturbation of size `gap` over `count` intervals.
 
     `advance(y, interval)` returns the state one interval later. The mean of the
     rates tends to the largest Lyapunov exponent.
@@ -26,5 +26,5 @@ def stretching_rates(
         y = advance(y, interval)
         distance = np.linalg.norm(neighbour - y)
         rates[i] = np.log(distance / gap) / interval
-        direction = (neighbour - y) / distance  # keep the direction, reset the size
+        direction = (neighbour - y) / distance  # renormalize, keeping the direction
     return rates
