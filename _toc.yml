@@ -49,12 +49,14 @@ parts:
     chapters:
       - file: book/20-structures
       - file: book/21-many-unknowns
+  - caption: Case studies
+    chapters:
+      - file: book/claims
   - caption: Reference
     chapters:
       - file: book/installing
       - file: book/assignments
       - file: book/notation
       - file: book/glossary
-      - file: book/claims
       - file: book/bibliography
       - file: book/reference

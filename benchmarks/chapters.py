@@ -11,7 +11,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from benchmarks.timing import table
-from tools.sync import BOOK, chapters
+from tools.sync import BOOK, notebooks
 
 ROOT = BOOK.parent
 
@@ -29,7 +29,7 @@ for _slider in [w for w in _instances.values() if isinstance(w, _Slider)]:
         _slider.index = _index
         _seconds.append(_time.perf_counter() - _start)
     _medians.append(_statistics.median(_seconds))
-print(max(_medians))
+print(max(_medians, default=0))
 """
 
 
@@ -55,7 +55,7 @@ def main() -> None:
     (whole, log), (again, _) = build(), build()
     seconds = dict(re.findall(r"([\w-]+) ran in ([\d.]+) s", log))
     rows = []
-    for path in chapters():
+    for path in notebooks():
         page = ROOT / "_build" / "html" / "book" / f"{path.stem}.html"
         weight, latency = page.stat().st_size / 1e6, 1e3 * slider_latency(path)
         rows.append(

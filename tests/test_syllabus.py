@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from timemarch_book.syllabus import ASSIGNMENTS, CHAPTERS, chapters_in, gaps
+from timemarch_book.syllabus import ASSIGNMENTS, CHAPTERS, belongs, chapters_in, gaps
 from tools import prerequisites
 from tools.sync import BOOK, chapters
 
@@ -17,6 +17,12 @@ def test_every_chapter_and_assignment_is_listed_and_builds_on_earlier_chapters()
     assert all(need < n for n, (_, needs) in CHAPTERS.items() for need in needs)
     practice = sorted(int(path.name[0]) for path in BOOK.glob("practice/*.ipynb"))
     assert practice == list(ASSIGNMENTS)
+
+
+def test_a_case_study_goes_with_the_chapter_that_it_needs():
+    assert belongs("case-3-bouncing-ball.ipynb", [1, 2, 3, 9])
+    assert not belongs("case-3-bouncing-ball.ipynb", [1, 2, 3])
+    assert belongs("glossary.md", [1]) and not belongs("09-bouncing-ball", [1])
 
 
 def test_gaps_reach_through_a_chapter_that_is_missing():

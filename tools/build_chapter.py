@@ -6,18 +6,18 @@ from pathlib import Path
 
 import yaml
 
-from tools.sync import BOOK, chapters, numbered_chapter
+from tools.sync import BOOK, labelled, notebooks
 
 ROOT = BOOK.parent
 OUTPUT = ROOT / "_build" / "chapter"
 
 
-def main(number: str) -> int:
-    """Build the chapter whose file name starts with `number`."""
-    chosen = numbered_chapter(number)
+def main(label: str) -> int:
+    """Build the chapter, case study or appendix with this label."""
+    chosen = labelled(label, notebooks())
     config = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))
     # The other pages stay in, without outputs, so that links to them are checked.
-    config["execute"]["exclude_patterns"] = [p.name for p in chapters() if p != chosen]
+    config["execute"]["exclude_patterns"] = [p.name for p in notebooks() if p != chosen]
     OUTPUT.mkdir(parents=True, exist_ok=True)
     (OUTPUT / "config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     command = [

@@ -5,19 +5,15 @@ from collections import Counter
 
 from nbformat import NotebookNode
 
+from timemarch_book.syllabus import LABEL
+
 KINDS = "Definition|Theorem|Lemma|Corollary"
-NUMBER = r"\d+\.\d+|\?"
-FIGURE = re.compile(rf'(\bnumber=")({NUMBER})(")')
-BOX = re.compile(rf"^(> \*\*(?:{KINDS}) )({NUMBER})([ .])", re.M)
+NUMBER = rf"{LABEL}\.\d+"
+FIGURE = re.compile(rf'(\bnumber=")({NUMBER}|\?)(")')
+BOX = re.compile(rf"^(> \*\*(?:{KINDS}) )({NUMBER}|\?)([ .])", re.M)
 
 
-def chapter_number(file_name: str) -> int | None:
-    """The number with which a chapter's file name starts."""
-    found = re.match(r"(\d\d)-", file_name)
-    return int(found[1]) if found else None
-
-
-def renumber(notebook: NotebookNode, chapter: int) -> None:
+def renumber(notebook: NotebookNode, label: str) -> None:
     """Count the figures and the boxes, and make this chapter's mentions follow."""
     for target, cell_type, words in (
         (FIGURE, "code", "Figure"),
@@ -25,7 +21,7 @@ def renumber(notebook: NotebookNode, chapter: int) -> None:
     ):
         cells = [cell for cell in notebook.cells if cell.cell_type == cell_type]
         old = [found[2] for cell in cells for found in target.finditer(cell.source)]
-        new = [f"{chapter}.{n}" for n in range(1, len(old) + 1)]
+        new = [f"{label}.{n}" for n in range(1, len(old) + 1)]
         once = {number for number, count in Counter(old).items() if count == 1}
         moves = {a: b for a, b in zip(old, new) if a in once}
         for cell in notebook.cells:
@@ -37,9 +33,9 @@ def renumber(notebook: NotebookNode, chapter: int) -> None:
 
 def _follow(text: str, words: str, moves: dict[str, str]) -> str:
     def moved(mention: re.Match[str]) -> str:
-        return re.sub(r"\d+\.\d+", lambda n: moves.get(n[0], n[0]), mention[0])
+        return re.sub(NUMBER, lambda n: moves.get(n[0], n[0]), mention[0])
 
-    one, more = r"\s\d+\.\d+", r"(?:(?:, | and | to )\d+\.\d+)*"
+    one, more = rf"\s{NUMBER}", rf"(?:(?:, | and | to ){NUMBER})*"
     return re.sub(rf"\b(?:{words})(?:{one}|s{one}{more})", moved, text)
 
 

@@ -15,7 +15,7 @@ from nbformat import NotebookNode
 from timemarch.display.exploration import STATIC_SWITCH
 from timemarch_book.site.runs import Run, environment_key
 from tools.deck_text import as_html, slides_of
-from tools.sync import BOOK, chapters, numbered_chapter
+from tools.sync import BOOK, chapters, labelled
 
 DECKS, BUILD = BOOK.parent / "slides", BOOK.parent / "_build"
 LIBRARIES = {
@@ -58,7 +58,7 @@ def write(path: Path) -> Path:
 
 def main(number: str = "") -> None:
     """Write the slides of the chapter with this number, or of all."""
-    for path in [numbered_chapter(number)] if number else chapters():
+    for path in [labelled(number, chapters())] if number else chapters():
         try:
             print(f"Open {write(path)}")
         except ValueError as error:

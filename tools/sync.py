@@ -17,7 +17,8 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from tools.numbering import chapter_number, renumber
+from timemarch_book.syllabus import label_of
+from tools.numbering import renumber
 
 BOOK = Path(__file__).parent.parent / "book"
 
@@ -35,16 +36,21 @@ FOLDS = {
 
 
 def chapters() -> list[Path]:
-    """The book's notebooks, in order."""
+    """The numbered chapters, in order."""
     return sorted(BOOK.glob("[0-9]*.ipynb"))
 
 
-def numbered_chapter(number: str) -> Path:
-    """The chapter that `N=…` asks for; a wrong number ends the command."""
-    for path in chapters():
-        if path.name.startswith(f"{number:0>2}-"):
-            return path
-    sys.exit(f"Choose N=… from: {', '.join(path.stem for path in chapters())}")
+def notebooks() -> list[Path]:
+    """The chapters, the appendices and the case studies."""
+    return sorted(path for path in BOOK.glob("*.ipynb") if label_of(path.name))
+
+
+def labelled(label: str, among: list[Path]) -> Path:
+    """The notebook that `N=…` asks for; a wrong label ends the command."""
+    paths = {str(label_of(path.name)): path for path in among}
+    if (path := paths.get(label.lstrip("0").upper())) is None:
+        sys.exit(f"Choose N=… from: {', '.join(paths)}")
+    return path
 
 
 def source_of(origin: str) -> str:
@@ -52,11 +58,11 @@ def source_of(origin: str) -> str:
     return textwrap.dedent(inspect.getsource(pkgutil.resolve_name(origin))).rstrip()
 
 
-def synced(notebook: NotebookNode, chapter: int | None = None) -> NotebookNode:
+def synced(notebook: NotebookNode, label: str | None = None) -> NotebookNode:
     """A copy of `notebook` in its committed form."""
     result = copy.deepcopy(notebook)
-    if chapter is not None:
-        renumber(result, chapter)
+    if label is not None:
+        renumber(result, label)
     result.metadata, result.nbformat_minor = nbformat.from_dict(METADATA), 5
     ids: set[str] = set()
     for cell in result.cells:
@@ -95,10 +101,10 @@ def main(paths: list[Path]) -> None:
     """Rewrite the notebooks that are not in their committed form."""
     for path in paths:
         notebook = nbformat.read(path, as_version=4)
-        if (wanted := synced(notebook, chapter_number(path.name))) != notebook:
+        if (wanted := synced(notebook, label_of(path.name))) != notebook:
             nbformat.write(wanted, path)
             print(f"rewrote {path.name}")
 
 
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]] or chapters())
+    main([Path(name) for name in sys.argv[1:]] or notebooks())

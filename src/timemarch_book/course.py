@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from timemarch_book.syllabus import belongs
+
 _PARTS = ("_config.yml", "_toc.yml", "book")
-_CHAPTER = re.compile(r"(\d\d)-[\w-]+\.ipynb")
-_LINK = re.compile(rf"\[([^][]*)\]\((?:\.\./)?{_CHAPTER.pattern}(?:#[^)]*)?\)")
+_LINK = re.compile(r"\[([^][]*)\]\((?:\.\./)?([\w-]+\.ipynb)(?:#[^)]*)?\)")
 
 
 def course_root() -> Path:
@@ -45,14 +46,14 @@ def lay_out(
 
 def _cut(source: Path, chapters: Collection[int]) -> bytes | None:
     """A file as it stands in a course of these chapters, if it does."""
-    if (own := _CHAPTER.fullmatch(source.name)) and int(own[1]) not in chapters:
+    if not belongs(source.name, chapters):
         return None
     if source.suffix not in (".yml", ".md", ".ipynb"):
         return source.read_bytes()
     text = source.read_text(encoding="utf-8")
     if source.name == "_toc.yml":
-        entry = r"^ +- file: book/(\d\d)-.*\n"
-        text = re.sub(entry, lambda m: m[0] * (int(m[1]) in chapters), text, flags=re.M)
+        entry = r"^ +- file: book/(.*)\n"
+        text = re.sub(entry, lambda m: m[0] * belongs(m[1], chapters), text, flags=re.M)
         empty_part = r"^  - caption:.*\n(?:    \w.*\n)*    chapters:\n(?!      -)"
         text = re.sub(empty_part, "", text, flags=re.M)
-    return _LINK.sub(lambda m: m[0] if int(m[2]) in chapters else m[1], text).encode()
+    return _LINK.sub(lambda m: m[0] if belongs(m[2], chapters) else m[1], text).encode()

@@ -1,4 +1,4 @@
-"""Which chapters each chapter and each assignment builds on. Nothing else says so."""
+"""Which chapters each notebook and each assignment builds on. Nothing else says so."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -27,6 +27,15 @@ CHAPTERS: dict[int, tuple[str, tuple[int, ...]]] = {
     20: ("Structures", (6, 11)),
     21: ("Fields", (6, 11)),
 }
+# The case studies and appendices, by their labels.
+COMPANIONS: dict[str, tuple[int, ...]] = {
+    "C1": (5,),
+    "C2": (8,),
+    "C3": (9,),
+    "C4": (12,),
+    "C5": (14,),
+    "A": (17,),
+}
 ASSIGNMENTS: dict[int, tuple[int, ...]] = {
     1: (3,),
     2: (4,),
@@ -38,6 +47,29 @@ ASSIGNMENTS: dict[int, tuple[int, ...]] = {
     8: (18, 19),
     9: (20, 21),
 }
+
+LABEL = r"(?:\d+|[A-Z]\d?)"
+
+
+def label_of(file_name: str) -> str | None:
+    """What the numbers of a notebook's equations and figures start with.
+
+    >>> [label_of(n) for n in ("04-double", "case-2-qss", "appendix-a-radau", "index")]
+    ['4', 'C2', 'A', None]
+    """
+    found = re.match(r"(\d\d)-|case-(\d)-|appendix-([a-z])-", file_name)
+    if not found:
+        return None
+    chapter, case, appendix = found.groups()
+    return str(int(chapter)) if chapter else f"C{case}" if case else appendix.upper()
+
+
+def belongs(file_name: str, chosen: Collection[int]) -> bool:
+    """Whether a course of the chosen chapters has this file."""
+    if (label := label_of(file_name)) is None:
+        return True
+    needs = COMPANIONS[label] if label in COMPANIONS else (int(label),)
+    return all(chapter in chosen for chapter in needs)
 
 
 def needed_for(chapters: Iterable[int]) -> set[int]:

@@ -8,13 +8,19 @@ import pytest
 import yaml
 
 from tests.book.names import rebound_names
-from tools.sync import BOOK, chapters, source_of, synced
+from tools.sync import BOOK, chapters, notebooks, source_of, synced
 
 LONGEST_ALGORITHM = 40
 
 
 @pytest.fixture(params=chapters(), ids=lambda path: path.stem)
 def chapter(request):
+    return nbformat.read(request.param, as_version=4)
+
+
+@pytest.fixture(params=notebooks(), ids=lambda path: path.stem)
+def notebook(request):
+    """A chapter, a case study or an appendix."""
     return nbformat.read(request.param, as_version=4)
 
 
@@ -26,9 +32,8 @@ def text_of(notebook, kind):
     return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == kind)
 
 
-def test_inline_algorithms_are_the_packages(chapter):
-    assert algorithms(chapter)
-    for cell in algorithms(chapter):
+def test_inline_algorithms_are_the_packages(notebook):
+    for cell in algorithms(notebook):
         assert cell.source == source_of(cell.metadata.origin), "run make sync"
         assert len(cell.source.splitlines()) <= LONGEST_ALGORITHM
 
@@ -41,22 +46,22 @@ def test_an_edited_algorithm_is_noticed_and_restored():
     assert algorithms(synced(notebook))[0].source == original
 
 
-def test_experiments_use_the_inline_algorithms(chapter):
-    nodes = list(ast.walk(ast.parse(text_of(chapter, "code"))))
+def test_experiments_use_the_inline_algorithms(notebook):
+    nodes = list(ast.walk(ast.parse(text_of(notebook, "code"))))
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     imported = {
         node.asname or node.name for node in nodes if isinstance(node, ast.alias)
     }
-    for cell in algorithms(chapter):
+    for cell in algorithms(notebook):
         assert cell.metadata.origin.rpartition(".")[2] in used - imported
 
 
-def test_every_check_names_its_claim(chapter):
-    assert not re.search(r"^ *assert |np\.testing", text_of(chapter, "code"), re.M)
+def test_every_check_names_its_claim(notebook):
+    assert not re.search(r"^ *assert |np\.testing", text_of(notebook, "code"), re.M)
 
 
-def test_a_name_that_cells_share_is_bound_once(chapter):
-    assert rebound_names(chapter) == {}
+def test_a_name_that_cells_share_is_bound_once(notebook):
+    assert rebound_names(notebook) == {}
 
 
 @pytest.mark.parametrize(
@@ -74,20 +79,20 @@ def test_rebound_names_are_found(sources, rebound):
     assert rebound_names(nbformat.v4.new_notebook(cells=cells)) == rebound
 
 
-def test_committed_form(chapter):
-    assert synced(chapter) == chapter, "run make sync"
+def test_committed_form(notebook):
+    assert synced(notebook) == notebook, "run make sync"
 
 
-def test_markup_renders_in_plain_jupyterlab(chapter):
+def test_markup_renders_in_plain_jupyterlab(notebook):
     assert not re.search(
-        r"^(```|:::)\{|\{\w[\w:]*\}`", text_of(chapter, "markdown"), re.M
+        r"^(```|:::)\{|\{\w[\w:]*\}`", text_of(notebook, "markdown"), re.M
     )
 
 
 def test_parts_of_a_chapter(chapter):
     prose, code = text_of(chapter, "markdown"), text_of(chapter, "code")
     exercises = re.findall(r"^### Exercise \d+\.\d+", prose, re.M)
-    assert len(exercises) >= 5
+    assert len(exercises) >= 5 and algorithms(chapter)
     assert prose.count("<summary>Solution</summary>") == len(exercises)
     for cell in chapter.cells:
         if "solution" in cell.metadata.get("tags", ()):
@@ -116,11 +121,11 @@ def test_the_quiz_has_one_right_choice_and_explains_each(chapter):
     assert len(places) > 1, "the right choice must not always stand in one place"
 
 
-def test_the_table_of_claims_agrees_with_the_chapter(chapter):
+def test_the_table_of_claims_agrees_with_the_notebook(notebook):
     table = (BOOK / "claims.md").read_text(encoding="utf-8")
     verdicts = "Reproduced|Partly|Not reproduced|Not testable from our copy"
     row = rf"^\| .+? \| (?:{verdicts}) \|"
-    for claim_and_verdict in re.findall(row, text_of(chapter, "markdown"), re.M):
+    for claim_and_verdict in re.findall(row, text_of(notebook, "markdown"), re.M):
         assert claim_and_verdict in table
 
 
@@ -137,4 +142,4 @@ def test_each_claim_links_to_a_cell_with_a_check():
 def test_contents_list_every_chapter():
     contents = yaml.safe_load((BOOK.parent / "_toc.yml").read_text(encoding="utf-8"))
     listed = {entry["file"] for part in contents["parts"] for entry in part["chapters"]}
-    assert {f"book/{path.stem}" for path in chapters()} <= listed
+    assert {f"book/{path.stem}" for path in notebooks()} <= listed

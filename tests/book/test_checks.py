@@ -12,7 +12,7 @@ from jupyter_client.manager import run_kernel
 import timemarch as tm
 from tests.book.building import build, small_book
 from timemarch.homework import CheckFailed
-from tools.sync import numbered_chapter
+from tools.sync import chapters, labelled
 
 x = sp.Symbol("x")
 
@@ -111,7 +111,7 @@ def test_an_assignments_test_gives_its_verdict_in_one_line(run_cell):
 @pytest.fixture
 def wrong_rk4(tmp_path):
     """A book of Chapter 2's code, with weights that leave RK4 second order."""
-    notebook = nbformat.read(numbered_chapter("2"), as_version=4)
+    notebook = nbformat.read(labelled("2", chapters()), as_version=4)
     notebook.cells = [
         cell
         for cell in notebook.cells

@@ -10,7 +10,7 @@ import pytest
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
 
 from tests.book.running import run_at_the_keyboard
-from tools.sync import BOOK, numbered_chapter
+from tools.sync import BOOK, chapters, labelled
 
 SECONDS_FOR_A_CELL = 60
 
@@ -66,7 +66,7 @@ def name_of(edit):
 
 
 def edited(edit):
-    notebook = nbformat.read(numbered_chapter(str(edit.chapter)), as_version=4)
+    notebook = nbformat.read(labelled(str(edit.chapter), chapters()), as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert sum(cell.source.count(edit.old) for cell in code) == 1, edit.old
     for cell in code:

@@ -7,10 +7,11 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from tools.numbering import BOX, FIGURE, KINDS, chapter_number, renumber
-from tools.sync import chapters
+from timemarch_book.syllabus import label_of
+from tools.numbering import BOX, FIGURE, KINDS, renumber
+from tools.sync import notebooks
 
-every_chapter = pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
+every_chapter = pytest.mark.parametrize("path", notebooks(), ids=lambda path: path.stem)
 DRAWING = ("tm.show", "tm.explore", "tm.animate")
 
 
@@ -22,12 +23,12 @@ def text_of(path):
 def test_the_numbers_run_in_order(path):
     for target in (FIGURE, BOX):
         found = [match[2] for match in target.finditer(text_of(path))]
-        wanted = [f"{chapter_number(path.name)}.{n + 1}" for n in range(len(found))]
+        wanted = [f"{label_of(path.name)}.{n + 1}" for n in range(len(found))]
         assert found == wanted, "run make sync"
 
 
 @every_chapter
-def test_a_chapter_numbers_all_its_figures_and_boxes_or_none(path):
+def test_a_label_ofs_all_its_figures_and_boxes_or_none(path):
     text = text_of(path)
     if BOX.search(text):
         assert not re.findall(rf"^> \*\*(?:{KINDS})(?! \d).*", text, re.M)
@@ -48,7 +49,7 @@ def test_a_mention_of_the_chapters_own_figure_or_box_has_a_target(path):
     text = text_of(path)
     targets = {f"Figure {match[2]}" for match in FIGURE.finditer(text)}
     targets |= {match[1].strip("> *") + f" {match[2]}" for match in BOX.finditer(text)}
-    own = rf"\b(?:Figure|{KINDS}) {chapter_number(path.name)}\.\d+"
+    own = rf"\b(?:Figure|{KINDS}) {label_of(path.name)}\.\d+"
     prose = text.partition("## Further reading")[0]  # that cites other books' numbers
     assert not targets or set(re.findall(own, prose)) <= targets
 
@@ -64,5 +65,5 @@ def test_mentions_follow_when_a_figure_and_a_box_are_inserted():
 
     *prose, code = sources("?", "2.1", "2.2")
     notebook = new_notebook(cells=[*map(new_markdown_cell, prose), new_code_cell(code)])
-    renumber(notebook, 2)
+    renumber(notebook, "2")
     assert [cell.source for cell in notebook.cells] == sources("2.1", "2.2", "2.3")

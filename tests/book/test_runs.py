@@ -4,10 +4,10 @@ import nbformat
 import pytest
 
 from tests.book.running import cells_that_change_when_rerun
-from tools.sync import BOOK, chapters
+from tools.sync import BOOK, notebooks
 
 
-@pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", notebooks(), ids=lambda path: path.stem)
 def test_a_chapter_runs_and_each_cell_gives_the_same_again(path):
     notebook = nbformat.read(path, as_version=4)
     assert cells_that_change_when_rerun(notebook, BOOK) == []

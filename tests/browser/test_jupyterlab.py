@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.book.building import write_notebook
-from tools.sync import BOOK, numbered_chapter
+from tools.sync import BOOK, chapters, labelled
 
 CELL = """
 import matplotlib.pyplot as plt
@@ -109,7 +109,7 @@ def test_slider_and_film_work_live(page, notebook_address):
 
 
 def test_a_quiz_is_answered_by_keyboard(page, tmp_path):
-    chapter = nbformat.read(numbered_chapter("16"), as_version=4)
+    chapter = nbformat.read(labelled("16", chapters()), as_version=4)
     chapter.cells = [c for c in chapter.cells if c.source.startswith("## Quiz")]
     nbformat.write(chapter, tmp_path / "quiz.ipynb")
     with jupyterlab(tmp_path, tmp_path) as address:

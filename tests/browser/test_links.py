@@ -59,7 +59,7 @@ def test_no_mention_is_left_without_a_link(articles):
 def test_equations_and_exercises_are_the_ones_named(landings):
     equations = exercises = 0
     for _, link, place in landings:
-        if number := re.fullmatch(r"\((\d+\.\w+)\)", link.text):
+        if number := re.fullmatch(r"\(([A-Z\d]+\.\w+)\)", link.text):
             assert rf"\tag{{{number[1]}}}" in place.text
             equations += 1
         elif re.fullmatch(r"Exercise \d+\.\d+", link.text):

@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests.browser.conftest import PHONE, SITE, closed_page, visit
-from tools.sync import BOOK, chapters
+from tools.sync import BOOK, chapters, notebooks
 
-PAGES = sorted(path.stem for path in [*chapters(), *BOOK.glob("*.md")])
+PAGES = sorted(path.stem for path in [*notebooks(), *BOOK.glob("*.md")])
 
 PROSE = """() => {
     const article = document.querySelector("article").cloneNode(true);

@@ -3,7 +3,7 @@
 import pytest
 
 from tools import slides
-from tools.sync import chapters, numbered_chapter
+from tools.sync import chapters, labelled
 
 FAULTS = r"""async () => {
   const faults = [];
@@ -52,7 +52,7 @@ def test_no_slide_overflows_shows_raw_tex_or_needs_the_network(show, path):
 
 
 def test_those_faults_would_be_found(show):
-    page = show(numbered_chapter("16"))
+    page = show(labelled("16", chapters()))
     page.evaluate(
         r"""() => {
           const [, a, b] = document.querySelectorAll(".body");
@@ -67,7 +67,7 @@ def test_those_faults_would_be_found(show):
 
 
 def test_a_slider_moves_and_the_notes_open(show):
-    page = show(numbered_chapter("16"))
+    page = show(labelled("16", chapters()))
     page.evaluate(
         "Reveal.slide(Reveal.getSlides().findIndex((s) => s.querySelector('input')))"
     )

@@ -5,7 +5,9 @@ from typing import Any
 
 from docutils import nodes
 
-HEADING = re.compile(r"(Definition|Theorem|Lemma|Corollary) (\d+\.\d+)\b")
+from timemarch_book.syllabus import LABEL
+
+HEADING = re.compile(rf"(Definition|Theorem|Lemma|Corollary) ({LABEL}\.\d+)\b")
 
 
 def mark_boxes(app: Any, doctree: nodes.document) -> None:

@@ -11,7 +11,9 @@ from docutils import nodes
 from sphinx import addnodes
 from sphinx.util.nodes import make_refnode
 
-NUMBER = r"\d+\.\d+[a-z]?"
+from timemarch_book.syllabus import LABEL
+
+NUMBER = rf"{LABEL}\.\d+[a-z]?"
 EQUATION = re.compile(rf"(?<!\w)\({NUMBER}\)")
 EXERCISES = re.compile(
     rf"\b[Ee]xercise\s{NUMBER}"
