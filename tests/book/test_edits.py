@@ -49,6 +49,9 @@ EDITS = [
     Edit(5, "np.log(distance / gap)", "np.log10(distance / gap)"),
     # Chapter 6
     # Chapter 7
+    Edit(7, "QUANTUM = 12, 12, 0.004", "QUANTUM = 12, 12, 0.02"),
+    Edit(7, "q[i] = y[i]  #", "q[i] = q[i]  #", stops_with="Too many events"),
+    Edit(7, "(s.y[0], s.y[1], s.y[2])", "(s.y[0], s.y[1], 0.9 * s.y[2])"),
     # Chapter 8
     # Chapter 9
     # Chapter 10
