@@ -48,6 +48,8 @@ EDITS = [
     Edit(5, "[1.0, 2.0, 0.0, 0.0]", "[1.0, 2.2, 0.0, 0.0]"),
     Edit(5, "np.log(distance / gap)", "np.log10(distance / gap)"),
     # Chapter 6
+    Edit(6, "MU = 100", "MU = 50"),
+    Edit(6, "d = 1 / (2 + np.sqrt(2))", "d = 1 / 4"),
     # Chapter 7
     Edit(7, "QUANTUM = 12, 12, 0.004", "QUANTUM = 12, 12, 0.02"),
     Edit(7, "q[i] = y[i]  #", "q[i] = q[i]  #", stops_with="Too many events"),

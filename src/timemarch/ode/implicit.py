@@ -49,24 +49,24 @@ def implicit_midpoint_step(f: Rhs, t: float, y: Array, h: float, jac: Rhs) -> Ar
 
 
 def rosenbrock_step(
-    f: Rhs, t: float, y: Array, h: float, slope: Array, jac: Rhs
+    f: Rhs, t: float, y: Array, h: float, f_start: Array, jac: Rhs
 ) -> tuple[Array, Array, Array]:
     """Try a step. Return the new state, its error estimate and the stages."""
     d = 1 / (2 + np.sqrt(2))
     J = jac(t, y)
     solve = factorized(identity_like(J) - h * d * J)  # one LU factorization of W
     dt = (t + 1e-8 * h * np.sqrt(1 + abs(t / h))) - t or h
-    time_term = h * d * (f(t + dt, y) - slope) / dt  # h d ∂f/∂t
+    time_term = h * d * (f(t + dt, y) - f_start) / dt  # h d ∂f/∂t
 
-    k1 = solve(slope + time_term)
-    middle = f(t + h / 2, y + h / 2 * k1)
-    k2 = solve(middle - k1) + k1
+    k1 = solve(f_start + time_term)
+    f_middle = f(t + h / 2, y + h / 2 * k1)
+    k2 = solve(f_middle - k1) + k1
     y_new = y + h * k2
 
-    end = f(t + h, y_new)
-    mismatch = (6 + np.sqrt(2)) * (k2 - middle) + 2 * (k1 - slope)
-    k3 = solve(end - mismatch + time_term)
-    return y_new, h / 6 * (k1 - 2 * k2 + k3), np.array([k1, k2, end])
+    f_end = f(t + h, y_new)
+    mismatch = (6 + np.sqrt(2)) * (k2 - f_middle) + 2 * (k1 - f_start)
+    k3 = solve(f_end - mismatch + time_term)
+    return y_new, h / 6 * (k1 - 2 * k2 + k3), np.array([k1, k2, f_end])
 
 
 def rosenbrock_dense(y: Array, y_new: Array, h: Array, k: Array) -> Array:
