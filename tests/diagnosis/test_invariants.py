@@ -69,7 +69,7 @@ def test_a_state_near_zero_does_not_hide_a_drift():
     def hunt(t, y):
         return y[0] * (1 - y[1]), y[1] * (y[0] - 1)
 
-    report = tm.check(hunt, (0, 30), [25, 1], lambda y: sum(y - np.log(y)))
+    report = tm.check(hunt, (0, 30), [25, 1], lambda y: sum(y - np.log(y)), atol=1e-9)
     assert "inaccurate" in report.kinds and report.growth == "power"
     # An error of 1% in the fewest hares is 0.01 in their logarithm, against about 25.
     assert 1e-5 < report.curves["drift of the invariant"][-1] < 1e-1

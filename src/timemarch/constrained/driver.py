@@ -29,6 +29,7 @@ from timemarch.marching.grids import Segment
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.ode.control import Tolerances
 from timemarch.ode.methods import Method, embedded
+from timemarch.ode.regrowth import repeats_after_regrowth
 from timemarch.ode.steppers import StepControl, Stepper
 from timemarch.ode.tableaux import DOPRI5
 
@@ -40,6 +41,7 @@ SINGULAR = (
 TOO_COARSE = " Or else the run is too coarse to follow the constraints."
 
 
+@repeats_after_regrowth
 def solve_constrained(
     system: LagrangianSystem,
     t_span: ArrayLike,

@@ -26,11 +26,13 @@ from timemarch.marching.events import Events
 from timemarch.marching.grids import Segment
 from timemarch.ode.control import Tolerances, error_norm
 from timemarch.ode.methods import AdaptiveMethod
+from timemarch.ode.regrowth import repeats_after_regrowth
 from timemarch.ode.steppers import Norm, StepControl, Stepper
 
 DelayStep: TypeAlias = Callable[..., tuple[Array, Array, Array, float]]
 
 
+@repeats_after_regrowth
 def solve_dde(
     f: Callable[..., ArrayLike],
     t_span: ArrayLike,

@@ -18,10 +18,12 @@ from timemarch.marching.drive import drive
 from timemarch.marching.events import Events, as_events
 from timemarch.ode import methods
 from timemarch.ode.control import ScaledAtol, Tolerances
+from timemarch.ode.regrowth import repeats_after_regrowth
 from timemarch.ode.steppers import StepControl
 from timemarch.ode.tableaux import Tableau
 
 
+@repeats_after_regrowth
 def solve_hybrid(
     system: object,
     t_span: ArrayLike,

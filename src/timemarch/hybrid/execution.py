@@ -97,7 +97,7 @@ class Execution(Integrator):
                     longest = max(longest, float(np.diff(phase.steps.t).max()))
                     self._step_sizes[self.mode] = 1.25 * longest
                     yield self._advance(phase, phase.steps, start, end)
-            if isinstance(failure := phase.failure, IntegrationError):
+            if type(failure := phase.failure) is IntegrationError:
                 cause = f"in mode {self.mode!r}, {failure.cause}"
                 raise IntegrationError(cause, self.t, failure.kind) from failure
             if failure is not None:

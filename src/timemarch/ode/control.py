@@ -11,6 +11,7 @@ from timemarch.core.types import Array, Rhs
 
 DEFAULT_ATOL = 1e-9  # for a state of size 1 or more
 SMALL = 1e-3  # above this scale, `rtol` and not `atol` decides the accuracy
+NO_ATOL = 1e-300  # not zero, which an error is divided by
 ROUND_OFF = 1e-13  # of the largest initial value; a smaller one may be a rounded zero
 
 
@@ -68,9 +69,13 @@ def first_step_size(
 
 @dataclass(frozen=True)
 class ScaledAtol:
-    """An `atol` of `factor` times the scale of each state, and at most `factor`."""
+    """An `atol` of `factor` times the scale of each state, and at most `factor`.
+
+    The states that are listed as `relative` have only a relative tolerance.
+    """
 
     factor: float = DEFAULT_ATOL
+    relative: tuple[int, ...] = ()
 
 
 @dataclass
@@ -100,6 +105,7 @@ class Tolerances:
         atol: One for each state. It is changed in place, between blocks of steps.
         coarse_atol: The `atol` that was given, or else that of the largest state. It
             suits a test of an initial condition, whose small entries may be round-off.
+        default: How `atol` follows the scale, unless it was given.
         is_pending: Which states still have a borrowed scale.
         noise: The round-off error that a step adds to each state. A smaller `atol`
             could not be met. `noise_rate` is that error in unit time.
@@ -118,8 +124,10 @@ class Tolerances:
         self.may_change = self.has_small_states = False
         self.noise = self.noise_rate = np.zeros(size)
         self.work = WorkSinceTest()
+        self.default = atol if isinstance(atol, ScaledAtol) else None
         if isinstance(atol, ScaledAtol):
-            self.factor, sizes = atol.factor, np.abs(y0)
+            self.factor, self._relative = atol.factor, list(atol.relative)
+            sizes = np.abs(y0)
             largest = float(sizes[sizes.argmax()]) or 1.0
             self.coarse_atol = min(largest, 1.0) * self.atol
             self.is_pending = sizes <= ROUND_OFF * largest
@@ -138,7 +146,8 @@ class Tolerances:
         self.may_change = self.has_small_states or bool(
             np.count_nonzero(self.is_pending)
         )
-        if smallest > 0.1:  # the usual case, which a short compiled run would feel
+        # The usual case, which a short compiled run would feel.
+        if smallest > 0.1 and not self._relative:
             self.atol.fill(self.factor)
             return
         if self.has_small_states:
@@ -146,6 +155,7 @@ class Tolerances:
             scale = np.maximum(scale, 1e-280)
         decade = 10 ** np.ceil(np.log10(np.minimum(scale, 1.0)))
         np.multiply(self.factor, decade, out=self.atol)
+        self.atol[self._relative] = np.maximum(self.noise[self._relative], NO_ATOL)
         np.minimum(
             self._tightest, self.atol, out=self._tightest, where=~self.is_pending
         )

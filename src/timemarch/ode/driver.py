@@ -17,12 +17,14 @@ from timemarch.ode.control import ScaledAtol, Tolerances, error_norm
 from timemarch.ode.jacobians import Jacobian, check_dense_memory
 from timemarch.ode.mass import Mass
 from timemarch.ode.methods import Method, Step, resolve
+from timemarch.ode.regrowth import repeats_after_regrowth
 from timemarch.ode.scipy_keywords import takes_scipy_keywords
 from timemarch.ode.steppers import NOT_COMPILED, Controller, Norm, StepControl, Stepper
 from timemarch.ode.tableaux import Tableau
 
 
 @takes_scipy_keywords
+@repeats_after_regrowth
 def solve(
     f: Callable[..., ArrayLike],
     t_span: ArrayLike,

@@ -23,6 +23,7 @@ from timemarch.ode.blow_up import BlowUpCheck
 from timemarch.ode.control import Tolerances, error_norm, first_step_size
 from timemarch.ode.jacobian_check import JacobianCheck
 from timemarch.ode.jacobians import Jacobian
+from timemarch.ode.regrowth import RegrowthCheck
 from timemarch.ode.restarts import Reviewer
 from timemarch.ode.sparse import factorized, identity_like
 
@@ -110,7 +111,11 @@ class Stepper(Integrator):
         self.next_step: float | None = None
         self.latest_derivative: Array | None = None
         self._reviewer = Reviewer(self, self.control) if self.control else None
-        self._jacobian_check = None
+        self._jacobian_check = self._regrowth_check = None
+        if control and (default := control.tolerances.default) and not (step or mass):
+            self._regrowth_check = RegrowthCheck(
+                rhs, default, lambda: control.tolerances.atol, control.span
+            )
         if jacobian and jacobian.is_given:
             self._jacobian_check = JacobianCheck(self, jacobian)
         self._signs: Function = loops.no_signs
@@ -147,6 +152,8 @@ class Stepper(Integrator):
         t, t_end = segment.start, segment.end
         source = self._reviewer.march if self._reviewer else self.advance
         blocks = source(segment, y, steps_remaining)
+        if self._regrowth_check:
+            blocks = self._regrowth_check.checked(blocks)
         if self._jacobian_check:
             blocks = self._jacobian_check.checked(blocks, t, y, t_end)
         if self.step:

@@ -21,6 +21,8 @@ from timemarch.marching.events import Events
 from timemarch.marching.grids import Segment
 from timemarch.mechanics.forms import first_order_form
 from timemarch.mechanics.lagrangian import LagrangianSystem
+from timemarch.ode.control import NO_ATOL, ScaledAtol
+from timemarch.ode.regrowth import RegrowthCheck, repeats_after_regrowth
 from timemarch.precise.recurrences import (
     Recurrences,
     checked_degree,
@@ -75,6 +77,7 @@ def taylor_coefficients(
     return c[:, : len(start)].copy()
 
 
+@repeats_after_regrowth
 def solve_taylor(
     equations: Equations | LagrangianSystem,
     t_span: ArrayLike,
@@ -82,7 +85,7 @@ def solve_taylor(
     *,
     time: sp.Symbol | None = None,
     tol: ArrayLike,
-    atol: ArrayLike | None = None,
+    atol: ArrayLike | ScaledAtol | None = None,
     parameters: Parameters | None = None,
     degree: int | None = None,
     t_eval: ArrayLike | None = None,
@@ -133,6 +136,7 @@ def solve_taylor(
         equations, time, parameters = first_order_form(equations, time, parameters)
     system, values = read_equations("equations", equations, time, parameters)
     start, code = initial_state(y0, system), recurrences(system.renamed())
+    atol = ScaledAtol() if atol is None else atol
     work, tol = _tolerances(tol, atol, len(start))
     t0, t1 = checks.span(t_span)
     # Work per step grows like degree², and the step like tol^(1 / degree).
@@ -142,8 +146,15 @@ def solve_taylor(
     lengths = np.array([checks.step_limit(max_step), abs(t1 - t0), 0.0])
     backend = choose_backend(compiled)
     loop = backend.loop(march_taylor, code.expand, code.magnitudes, *rules)
+    integrator = _TaylorIntegrator(
+        backend, loop, code, values, degree, tol, work, lengths
+    )
+    if isinstance(atol, ScaledAtol):
+        integrator.regrowth_check = RegrowthCheck(
+            integrator.derivative, atol, integrator.atol, t1 - t0
+        )
     return drive(
-        _TaylorIntegrator(backend, loop, code, values, degree, tol, work, lengths),
+        integrator,
         t_span,
         start,
         t_eval=t_eval,
@@ -157,7 +168,7 @@ def solve_taylor(
 
 
 def _tolerances(
-    tol: ArrayLike, atol: ArrayLike | None, size: int
+    tol: ArrayLike, atol: ArrayLike | ScaledAtol, size: int
 ) -> tuple[Array, float]:
     """The loop's table for the states, and the tightest `tol`."""
     work = np.zeros((WORK_ROWS, size))
@@ -165,7 +176,10 @@ def _tolerances(
     for each in work[TOL].tolist():
         if not SMALLEST_TOL <= each < 1:
             raise ValueError(f"tol must be from {SMALLEST_TOL:g} up to 1, not {each:g}")
-    if atol is not None:
+    if isinstance(atol, ScaledAtol):
+        for state in atol.relative:
+            work[ATOL, state], work[PEAK, state] = NO_ATOL, math.inf
+    else:
         work[ATOL], work[PEAK] = checks.per_state("atol", atol, size), math.inf
         checks.positive("atol", work[ATOL].min())
     return work, min(work[TOL].tolist())
@@ -181,11 +195,27 @@ class _TaylorIntegrator(Integrator):
     tol: float
     per_state: Array
     lengths: Array
+    regrowth_check: RegrowthCheck | None = None
 
     def __post_init__(self) -> None:
         self.max_step, self.stats = float(self.lengths[MAX_STEP]), np.zeros(3, np.int64)
 
     def march(
+        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
+    ) -> Iterator[StepBlock]:
+        blocks = self._advance(segment, y, steps_remaining)
+        return self.regrowth_check.checked(blocks) if self.regrowth_check else blocks
+
+    def atol(self) -> Array:
+        return self.per_state[ATOL] * np.minimum(self.per_state[PEAK], 1.0)
+
+    def derivative(self, t: float, y: Array) -> Array:
+        table = self.code.table(t, y, 1)
+        self.code.expand(table, self.values, 1)
+        self.stats[EXPANSIONS] += 1
+        return table[1, : len(y)]
+
+    def _advance(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
     ) -> Iterator[StepBlock]:
         t, n, factor, rescalings = segment.start, len(y), 1.0, 0
@@ -214,9 +244,7 @@ class _TaylorIntegrator(Integrator):
                 factor = 0.0
             if factor != 1:
                 advice = "Check the initial state and the domain of the equations."
-                spare[0, : n + 1], spare[1, n] = [*y, t], 1.0
-                self.code.expand(spare, self.values, 1)
-                require_finite("the right-hand side", spare[1, :n], t, advice)
+                require_finite("the right-hand side", self.derivative(t, y), t, advice)
         if not factor:
             raise IntegrationError(
                 "the Taylor series allows no further step. The solution blows up "
