@@ -23,6 +23,7 @@ from .hybrid.analogues import simulink_analogue as simulink_analogue
 from .hybrid.driver import solve_hybrid as solve_hybrid
 from .hybrid.system import Mode as Mode
 from .hybrid.system import Transition as Transition
+from .hybrid.time_events import TimeEvent as TimeEvent
 from .hybrid.time_stepping import solve_contact as solve_contact
 from .hybrid.zeno import ZenoError as ZenoError
 from .marching.events import Event as Event

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import timemarch as tm
+from timemarch.hybrid.analogues import narrow_bracket
 from timemarch.models import BouncingBall, VibratingTable
 
 # The flights form a geometric series: t* = (v₀ + v₁ (1 + k) / (1 - k)) / g.
@@ -66,3 +67,8 @@ def test_bad_arguments_are_named():
         tm.simulink_analogue(VibratingTable(), (0, 1), [1, 0], "second_order")
     with pytest.raises(ValueError, match="below the floor"):
         tm.simulink_analogue(BouncingBall(), (0, 1), [-1, 0], "second_order")
+
+
+def test_a_width_below_round_off_is_an_error_and_no_endless_loop():
+    with pytest.raises(RuntimeError, match="cannot be narrowed"):
+        narrow_bracket(lambda t: 2 - t**2, 1, 2, width=0, threshold=0)

@@ -29,13 +29,15 @@ def narrow_bracket(
     x: Callable[[float], float], a: float, b: float, width: float, threshold: float
 ) -> tuple[float, float]:
     """Halve [a, b], where x(a) > 0 >= x(b), until it is narrow or x is small on it."""
-    while b - a > width and max(x(a), -x(b)) > threshold:
+    for _ in range(200):
+        if b - a <= width or max(x(a), -x(b)) <= threshold:
+            return a, b
         middle = (a + b) / 2
         if x(middle) > 0:
             a = middle
         else:
             b = middle
-    return a, b
+    raise RuntimeError(f"The bracket cannot be narrowed to the width {width:g}.")
 
 
 def two_integrators(v_before: float, v_after: float, k: float) -> float:

@@ -12,6 +12,7 @@ from timemarch.hybrid.execution import Execution, Limits
 from timemarch.hybrid.phases import PhaseSolver
 from timemarch.hybrid.result import HybridSolution
 from timemarch.hybrid.system import modes_of
+from timemarch.hybrid.time_events import Schedule, TimeEvent, as_time_events
 from timemarch.hybrid.zeno import time_to_accumulation
 from timemarch.marching.budget import HOPELESS, MAX_ADAPTIVE_STEPS, require_steps
 from timemarch.marching.drive import drive
@@ -37,6 +38,7 @@ def solve_hybrid(
     args: Sequence[object] = (),
     method: str | methods.Method | Tableau | methods.Step = "dopri5",
     events: Events = (),
+    time_events: TimeEvent | Sequence[TimeEvent] | None = (),
     breakpoints: ArrayLike = (),
     max_step: float = math.inf,
     zeno_rule: Callable[[Sequence[float]], float] = time_to_accumulation,
@@ -58,6 +60,10 @@ def solve_hybrid(
         args: Further arguments for every function of the modes, and for the events.
         events: As for `solve`: they are watched in every mode, and change nothing. In
             the result they follow the transitions. A jump over zero is no event.
+        time_events: A `TimeEvent` or a list of them: jumps at given or periodic
+            times, such as the samples of a controller. Steps end exactly there.
+            Simultaneous ones act in the order of the list. They come last in the
+            result's `t_events`, and do not count towards `max_events`.
         method: An adaptive method of `solve`, by name or your own.
         breakpoints: Times at which a flow or a guard jumps.
         zeno_rule: Your own version of `time_to_accumulation`. It gets up to eight
@@ -75,6 +81,15 @@ def solve_hybrid(
     >>> run = solve_hybrid(BouncingBall(restitution=0.5, g=10), (0, 4), [5, 0])
     >>> run.t_events[0][:3].round(9), run.modes, run.t_zeno.round(9)
     (array([1. , 2. , 2.5]), ['flight', 'rest'], array([3.]))
+
+    A controller samples x twice a second, and holds u = -x until the next sample:
+
+    >>> from timemarch import Mode, TimeEvent
+    >>> plant = {"on": Mode(lambda t, y: [y[1], 0])}  # y = (x, u)
+    >>> sample = TimeEvent(lambda t, y: [y[0], -y[0]], period=0.5)
+    >>> run = solve_hybrid(plant, (0, 1.5), [8, 0], time_events=sample)
+    >>> run.t_events[-1], run.y_final.round(9)
+    (array([0. , 0.5, 1. ]), array([ 1., -2.]))
     """
     modes = modes_of(system)
     t0, t1 = checks.span(t_span, forward_only=True)
@@ -103,10 +118,13 @@ def solve_hybrid(
         start = placed
 
     control = StepControl(t1 - t0, tolerances, checks.step_limit(max_step))
-    if not any(event.terminal for event in as_events(events)):
+    may_stop_early = any(event.terminal for event in as_events(events))
+    if not may_stop_early:
         budget = HOPELESS * MAX_ADAPTIVE_STEPS
         require_steps(control.max_step, t1 - t0, budget, "a hybrid run")
-    run = Execution(modes, first, (t0, t1), PhaseSolver(record, control, extra), limits)
+    schedule = Schedule(as_time_events(time_events, modes), t0, t1, may_stop_early)
+    solver = PhaseSolver(record, control, extra)
+    run = Execution(modes, first, (t0, t1), solver, limits, schedule)
     return drive(
         run,
         (t0, t1),

@@ -16,6 +16,7 @@ from timemarch.core.types import Array
 from timemarch.hybrid.phases import Phase, PhaseSolver
 from timemarch.hybrid.result import HybridSolution
 from timemarch.hybrid.system import Mode, Transition
+from timemarch.hybrid.time_events import Schedule, TimeEvent
 from timemarch.hybrid.zeno import ZenoError
 from timemarch.marching.budget import HOPELESS
 from timemarch.marching.drive import Integrator, StepsRemaining
@@ -63,9 +64,12 @@ class Execution(Integrator):
         t_span: tuple[float, float],
         solver: PhaseSolver,
         limits: Limits,
+        schedule: Schedule,
     ) -> None:
         self.modes, self.mode, (self.t, self._t_end) = modes, mode, t_span
-        self.solver, self.limits = solver, limits
+        self.solver, self.limits, self.schedule = solver, limits, schedule
+        self._t_scheduled: list[list[float]] = [[] for _ in schedule.events]
+        self._y_scheduled: list[list[Array]] = [[] for _ in schedule.events]
         self._lost = 0.0  # what rounding has dropped from the sum of the phases
         self._firings = {
             (name, place): _Firings(transition)
@@ -82,13 +86,14 @@ class Execution(Integrator):
     def march(
         self, segment: Segment, y: Array, steps_remaining: StepsRemaining
     ) -> Iterator[StepBlock]:
-        self.y, (_, end, earliest, latest) = y, segment
+        self.y, (_, segment_end, earliest, latest) = y, segment
 
         def clock(tau: float) -> float:
             t = start + tau
             return earliest if t < earliest else latest if t > latest else t
 
-        while (start := self.t) < end:
+        while (start := self.t) < segment_end:
+            end = min(segment_end, self.schedule.next_time)
             self._jumps_at_once += 1  # until time passes
             mode, first_step = self.modes[self.mode], self._step_sizes.get(self.mode)
             longest, stay = 0.0, (clock, end - start, self.y, first_step)
@@ -108,6 +113,22 @@ class Execution(Integrator):
                     self._fire(phase, self._firings[self.mode, phase.fired], path, end)
                 finally:
                     yield from path
+            elif start == self.schedule.next_time:  # and no transition is due first
+                yield from self._act_on_schedule()
+
+    def _act_on_schedule(self) -> list[StepBlock]:
+        place = self.schedule.pop()
+        event = self.schedule.events[place]
+        self._t_scheduled[place].append(self.t)
+        self._y_scheduled[place].append(self.y)
+        mode, y = self.mode, self._apply("reset", event.reset, self.y)
+        path: list[StepBlock] = []
+        self._enter_target(event, y, path)
+        if self.mode != mode:
+            self._overshoots = {}
+        # The jump may change the motion, so earlier intervals predict nothing.
+        self._forget_intervals()
+        return path
 
     def _advance(
         self, phase: Phase, steps: StepBlock, start: float, end: float
@@ -197,18 +218,23 @@ class Execution(Integrator):
             )
         self._last_look, self._last_pace = self.t, pace
 
-    def _jump(
-        self, transition: Transition, phase: Phase, y: Array, path: list[StepBlock]
+    def _enter_target(
+        self, cause: Transition | TimeEvent, y: Array, path: list[StepBlock]
     ) -> None:
-        target = transition.target
+        target = cause.target
         if callable(target):
             chosen = UserFunction("target", target, self.solver.args)(self.t, y.copy())
             target = checks.choice("the result of target", chosen, self.modes)
         name = target or self.mode
         self._go_to(name, self._apply("enter", self.modes[name].enter, y), self.t, path)
+
+    def _jump(
+        self, transition: Transition, phase: Phase, y: Array, path: list[StepBlock]
+    ) -> None:
+        self._enter_target(transition, y, path)
         self._overshoots = {
             place: phase.overshoot
-            for place, way in enumerate(self.modes[name].transitions)
+            for place, way in enumerate(self.modes[self.mode].transitions)
             if way.guard == transition.guard
         }
 
@@ -235,6 +261,9 @@ class Execution(Integrator):
         self._accumulations.append(self.t)
         self._step_sizes.clear()
         self._overshoots = {}
+        self._forget_intervals()
+
+    def _forget_intervals(self) -> None:
         for record in self._firings.values():
             record.intervals.clear()
             record.latest = None
@@ -260,6 +289,8 @@ class Execution(Integrator):
         records, size = self._firings.values(), len(fields["y_final"])
         fields["t_events"][:0] = [np.array(record.times) for record in records]
         fields["y_events"][:0] = [np.reshape(r.states, (-1, size)) for r in records]
+        fields["t_events"] += [np.array(times) for times in self._t_scheduled]
+        fields["y_events"] += [np.reshape(y, (-1, size)) for y in self._y_scheduled]
         fields.update(self.solver.work)
         return HybridSolution(
             **fields,

@@ -86,6 +86,7 @@ class PhaseSolver:
         """Follow `mode` for at most `length`; `clock` turns its time into the run's.
 
         `overshoots` holds, by place, how far the last event left a guard below zero.
+        A `length` of zero only asks whether a transition is due within round-off.
         """
 
         def flow(tau: float, y: Array) -> ArrayLike:
@@ -118,6 +119,14 @@ class PhaseSolver:
             if start < -band:
                 yield Phase(y, fired=place, overdue=True)
                 return
+
+        if length == 0:
+            for place, (guard, start) in enumerate(zip(guards, starts)):
+                if guard(instant, soon) < min(start, 0.0):
+                    yield Phase(y, fired=place, overshoot=abs(start))
+                    return
+            yield Phase(y)
+            return
 
         # A guard that starts on zero fires by rising and coming back. If it sinks
         # through the band without rising, it was due at the start.

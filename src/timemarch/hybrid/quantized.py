@@ -16,21 +16,23 @@ def first_root(c0: float, c1: float, c2: float) -> float:
 def qss2_ball(
     x: float, v: float, g: float, c: float, k: float, quantum: float, bounces: int
 ) -> tuple[list[float], int]:
-    """The first impacts of x' = v, v' = -g - c·v, and the number of renewals of q."""
-    t, renewals = 0.0, 0
+    """The first impacts of x' = v, v' = -g - c·v, and the count of requantizations."""
+    t, requantizations = 0.0, 0
     impacts: list[float] = []
     q0, q1 = v, -g - c * v  # the quantized velocity is the line q0 + q1·τ
-    while len(impacts) < bounces and (x > 0 or v > 0):
+    for _ in range(1_000_000):
+        if len(impacts) >= bounces or (x <= 0 and v <= 0):
+            return impacts, requantizations
         v1, v2 = -g - c * q0, -c * q1 / 2  # the velocity is v + v1·τ + v2·τ²
-        renewal = min(first_root(side * quantum, v1 - q1, v2) for side in (1, -1))
-        impact = first_root(x, q0, q1 / 2)
-        tau = min(renewal, impact)
+        to_quantum = min(first_root(side * quantum, v1 - q1, v2) for side in (1, -1))
+        to_impact = first_root(x, q0, q1 / 2)
+        tau = min(to_quantum, to_impact)
         t, x, v = t + tau, x + tau * (q0 + tau * q1 / 2), v + tau * (v1 + tau * v2)
-        if impact <= renewal:
+        if to_impact <= to_quantum:
             impacts.append(t)
             x, v = 0.0, -k * v
             q0, q1 = v, -g - c * v
         else:
-            renewals += 1
+            requantizations += 1
             q0, q1 = v, v1 + 2 * tau * v2
-    return impacts, renewals
+    raise RuntimeError(f"A million events reach only t = {t:g}. Take a larger quantum.")

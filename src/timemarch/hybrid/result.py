@@ -15,8 +15,9 @@ class HybridSolution(Solution):
     """A `Solution` with the history of its modes.
 
     `t_events` has one array for each transition, counted through the modes in
-    order, and `y_events` holds the states just before the jumps. At a jump `t`
-    holds the time twice, and `solution(t)` gives the state after it.
+    order, then one for each of `events`, and last one for each of `time_events`.
+    `y_events` holds the states just before the jumps. At a jump `t` holds the time
+    twice, and `solution(t)` gives the state after it.
 
     Attributes:
         modes: The modes in the order visited. A jump within a mode adds none.

@@ -8,7 +8,7 @@ from timemarch.core.errors import IntegrationError
 
 
 def time_to_accumulation(intervals: Sequence[float]) -> float:
-    """The time left until the events pile up, judged by the last three intervals."""
+    """The time left until the events accumulate, judged by the last three intervals."""
     if len(intervals) < 3:
         return np.inf
     first, second, third = intervals[-3:]

@@ -1,6 +1,6 @@
 """Turns the steps of a run into its result, keeping only what was asked for."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,8 @@ class Recorder:
         self.t, self.y = float(steps.t[-1]), steps.y[-1]
         self.nsteps += len(steps)
         if self._t_eval is not None:
+            if steps.t[0] == steps.t[-1]:  # an output at a jump is the state after it
+                self._reached = bisect_left(self._rising_t_eval, self._sign * self.t)
             due = slice(self._reached, self._count_up_to(self.t))
             if due.stop > due.start:
                 self._outputs[due] = steps(self._t_eval[due])
