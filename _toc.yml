@@ -52,6 +52,7 @@ parts:
   - caption: Case studies
     chapters:
       - file: book/claims
+      - file: book/case-3-bouncing-ball
   - caption: Reference
     chapters:
       - file: book/installing
