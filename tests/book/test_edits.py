@@ -56,7 +56,12 @@ EDITS = [
     Edit(7, "(s.y[0], s.y[1], s.y[2])", "(s.y[0], s.y[1], 0.9 * s.y[2])"),
     # Chapter 8
     # Chapter 9
+    Edit(9, "G, K, Y0 = 9.81, 0.8,", "G, K, Y0 = 9.81, 0.9,"),
+    Edit(9, "remaining = 2 * v /", "remaining = 3 * v /"),
     # Chapter 10
+    Edit(10, "G, K, Y0 = 9.81, 0.8,", "G, K, Y0 = 9.81, 0.9,"),
+    Edit(10, "KP, KI, KD, TS, SAMPLES = 2.0,", "KP, KI, KD, TS, SAMPLES = 5.0,"),
+    Edit(10, "return third * ratio /", "return 2 * third * ratio /"),
     # Chapter 11
     # Chapter 12
     # Chapter 13
