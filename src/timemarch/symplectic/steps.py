@@ -35,6 +35,6 @@ def composition4_step(
 ) -> tuple[Array, Array]:
     """Three Verlet steps, the middle one backward, whose leading errors cancel."""
     gamma = 1 / (2 - 2 ** (1 / 3))
-    for share in (gamma, 1 - 2 * gamma, gamma):
-        q, p = verlet_step(velocity, force, q, p, share * h)
+    for weight in (gamma, 1 - 2 * gamma, gamma):
+        q, p = verlet_step(velocity, force, q, p, weight * h)
     return q, p
