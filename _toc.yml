@@ -53,6 +53,7 @@ parts:
     chapters:
       - file: book/claims
       - file: book/case-3-bouncing-ball
+      - file: book/case-5-damped-bar
   - caption: Reference
     chapters:
       - file: book/installing

@@ -65,7 +65,11 @@ EDITS = [
     # Chapter 11
     # Chapter 12
     # Chapter 13
+    Edit(13, "AMPLITUDE, STEP, END = 2.0,", "AMPLITUDE, STEP, END = 1.0,"),
+    Edit(13, "gamma = 1 / (2 - 2 ** (1 / 3))", "gamma = 1 / 3"),
     # Chapter 14
+    Edit(14, "SPEED, CELLS, STEP, END = 1, 20,", "SPEED, CELLS, STEP, END = 1, 30,"),
+    Edit(14, "from_stencil((1, 2, 1), 1, N)", "from_stencil((0, 4, 0), 2, N)"),
     # Chapters 15 and later
 ]
 SAMPLE = next(edit for edit in EDITS if edit.chapter == 2)

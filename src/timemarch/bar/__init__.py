@@ -1,1 +1,1 @@
-"""The Box scheme and its rivals for the damped bar."""
+"""The box scheme and Euler schemes for the damped bar."""

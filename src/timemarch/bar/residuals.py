@@ -19,9 +19,9 @@ def box_divergence(
     h: float,
 ) -> Array:
     """The discrete ∂t density + ∂x flux, from the midpoints of each box's edges."""
-    held = density(*(z[:, 1:] + z[:, :-1]) / 2)  # bottom and top
-    passed = flux(*(z[:, :, 1:] + z[:, :, :-1]) / 2)  # left and right
-    return np.diff(held, axis=1) / h + np.diff(passed, axis=0) / dx
+    densities = density(*(z[:, 1:] + z[:, :-1]) / 2)  # bottom and top
+    fluxes = flux(*(z[:, :, 1:] + z[:, :, :-1]) / 2)  # left and right
+    return np.diff(densities, axis=1) / h + np.diff(fluxes, axis=0) / dx
 
 
 def three_fields(run: BarSolution) -> Array:

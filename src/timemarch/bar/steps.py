@@ -38,7 +38,7 @@ def semi_implicit_euler_step(
 
 
 def conformal_box_step(grid: Grid, u: Array, v: Array, h: float) -> tuple[Array, Array]:
-    """For viscous damping: a Box step for φ = exp(γt) u, then the exact decay."""
+    """For viscous damping: a box step for φ = exp(γt) u, then the exact decay."""
     gamma = grid.modal_decay_rate()  # c / 2
     phi, rate = u, v + gamma * u
     load = grid.B @ (rate + h / 2 * gamma**2 * phi) - h / 2 * (grid.L @ phi)
