@@ -55,6 +55,8 @@ EDITS = [
     Edit(7, "q[i] = y[i]  #", "q[i] = q[i]  #", stops_with="Too many events"),
     Edit(7, "(s.y[0], s.y[1], s.y[2])", "(s.y[0], s.y[1], 0.9 * s.y[2])"),
     # Chapter 8
+    Edit(8, "[0, 20], 500, 1", "[0, 20], 500, 0.7"),
+    Edit(8, "(k1 + 4 * k2 + k3) / 6", "(k1 + 3 * k2 + k3) / 6"),
     # Chapter 9
     Edit(9, "G, K, Y0 = 9.81, 0.8,", "G, K, Y0 = 9.81, 0.9,"),
     Edit(9, "remaining = 2 * v /", "remaining = 3 * v /"),

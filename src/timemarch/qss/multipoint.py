@@ -18,26 +18,26 @@ from timemarch.qss.rules import moved_levels
 STOP, MAX_STEP, ALLOWANCE, RESOLVED, RETEST, SPAN, MAX_RESTING_STEP = range(7)
 
 
-def time_to_level(y: Array, slope: Array, lower: Array, upper: Array) -> float:
-    """How soon the first state reaches the level that it faces."""
+def time_to_level(y: Array, F: Array, lower: Array, upper: Array) -> float:
+    """How soon the first state reaches a level, if y' = F."""
     soonest = np.inf
     for i in range(len(y)):
-        if slope[i] != 0:
-            level = upper[i] if slope[i] > 0 else lower[i]
-            soonest = min(soonest, (level - y[i]) / slope[i])
+        if F[i] != 0:
+            level = upper[i] if F[i] > 0 else lower[i]
+            soonest = min(soonest, (level - y[i]) / F[i])
     return soonest
 
 
 def mcqss(
     f: Rhs, t: float, y: Array, lower: Array, upper: Array, longest: float
 ) -> tuple[float, Array]:
-    """A reconstruction of MCQSS: the length of the next step, and its slope."""
+    """A reconstruction of MCQSS: the next step size, and the mean derivative."""
     k1 = f(t, y)
     h0 = min(time_to_level(y, k1, lower, upper), longest)
     k2 = f(t + h0 / 2, y + h0 / 2 * k1)
     k3 = f(t + h0, y + h0 * (2 * k2 - k1))
-    slope = (k1 + 4 * k2 + k3) / 6
-    return min(time_to_level(y, slope, lower, upper), 2 * h0, longest), slope
+    F = (k1 + 4 * k2 + k3) / 6
+    return min(time_to_level(y, F, lower, upper), 2 * h0, longest), F
 
 
 def resolved_interval(

@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
         y: The state's coefficients: y, y', y''/2 and y'''/6.
         q: Those of the quantized value that is about to be replaced.
         band: The band that came with that value.
-        a: The derivative of the state's slope by the state itself, measured at its
+        a: The state's diagonal entry of the Jacobian, measured at its
             last event, if the rule is linearly implicit; otherwise 0.
         quantum: The state's quantum.
     """
@@ -49,8 +49,8 @@ def qss3(s: Snapshot) -> Renewal:
 
 
 def moved_levels(y: float, lower: float, upper: float, quantum: float) -> Band:
-    """Push a level that y has reached outward, and pull in one left far behind."""
-    if upper - y < 1e-6 * quantum:  # reached, but for rounding
+    """Move a level outward if y has reached it, and inward if y is far from it."""
+    if upper - y < 1e-6 * quantum:  # reached, apart from round-off error
         upper += quantum
     elif upper - y > 1.01 * quantum:
         upper -= quantum
@@ -62,41 +62,41 @@ def moved_levels(y: float, lower: float, upper: float, quantum: float) -> Band:
 
 
 def bqss(s: Snapshot) -> Renewal:
-    """Take for q the level toward which y is heading."""
+    """Take for q the level toward which y is moving."""
     lower, upper = s.q[0] + s.band[0], s.q[0] + s.band[1]
     lower, upper = moved_levels(s.y[0], lower, upper, s.quantum)
     q = upper if s.y[1] > 0 else lower
     return (q, 0.0, 0.0), (lower - q, upper - q)
 
 
-def until_meeting(gap: float, quantum: float) -> Band:
-    """The band in which y, now at q + gap, neither meets q nor strays two quanta."""
-    if abs(gap) < 1e-6 * quantum:
+def until_meeting(g: float, quantum: float) -> Band:
+    """The interval in which y - q, now g, reaches neither zero nor two quanta."""
+    if abs(g) < 1e-6 * quantum:
         return -2 * quantum, 2 * quantum
-    return (0.0, 2 * quantum) if gap > 0 else (-2 * quantum, 0.0)
+    return (0.0, 2 * quantum) if g > 0 else (-2 * quantum, 0.0)
 
 
 def liqss1(s: Snapshot) -> Renewal:
-    """Put q one quantum ahead of y, or where the slope vanishes if that is nearer."""
+    """Put q one quantum ahead of y, or where y' vanishes if that is nearer."""
     y, a = s.y[0], s.a
-    r = s.y[1] + a * (y - s.q[0])  # the slope that q = y would give
-    can_rest = a < 0 and abs(r) <= -a * s.quantum
-    q = y - r / a if can_rest else y + np.sign(r) * s.quantum
+    v = s.y[1] + a * (y - s.q[0])  # the derivative that q = y would give
+    near_equilibrium = a < 0 and abs(v) <= -a * s.quantum
+    q = y - v / a if near_equilibrium else y + np.sign(v) * s.quantum
     return (q, 0.0, 0.0), until_meeting(y - q, s.quantum)
 
 
 def liqss2(s: Snapshot) -> Renewal:
-    """Take for q the line that y will touch, or one that y can run parallel to."""
+    """Take for q a line that is parallel to y, or else one that y will touch."""
     y, a = s.y[0], min(s.a, 0.0)
-    slope = s.y[1] + a * (y - s.q[0])  # the slope that q = y would give
-    u_rate = 2 * s.y[2] - a * s.q[1]
-    r = a * slope + u_rate  # and the second derivative
-    excess = abs(r) / s.quantum - a**2
-    if excess <= 0:
-        gap = r / a**2 if r != 0 else 0.0
-        q_rate = slope - a * gap
-    else:
-        gap = np.sign(r) * s.quantum
-        h = (np.sqrt(a**2 + 2 * excess) - a) / excess
-        q_rate = (slope - a * gap + h * u_rate) / (1 - h * a)
-    return (y - gap, q_rate, 0.0), until_meeting(gap, s.quantum)
+    v = s.y[1] + a * (y - s.q[0])  # the derivative that q = y would give
+    du = 2 * s.y[2] - a * s.q[1]
+    r = a * v + du  # and the second derivative
+    E = abs(r) / s.quantum - a**2
+    if E <= 0:  # parallel
+        g = r / a**2 if r != 0 else 0.0
+        dq = v - a * g
+    else:  # tangent after the time h
+        g = np.sign(r) * s.quantum
+        h = (np.sqrt(a**2 + 2 * E) - a) / E
+        dq = (v - a * g + h * du) / (1 - h * a)
+    return (y - g, dq, 0.0), until_meeting(g, s.quantum)
