@@ -57,6 +57,7 @@ EDITS = [
     # Chapter 8
     Edit(8, "[0, 20], 500, 1", "[0, 20], 500, 0.7"),
     Edit(8, "(k1 + 4 * k2 + k3) / 6", "(k1 + 3 * k2 + k3) / 6"),
+    Edit(8, "/ (1 - h * a)", "/ (1 - 0.9 * h * a)"),
     # Chapter 9
     Edit(9, "G, K, Y0 = 9.81, 0.8,", "G, K, Y0 = 9.81, 0.9,"),
     Edit(9, "remaining = 2 * v /", "remaining = 3 * v /"),
