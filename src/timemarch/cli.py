@@ -29,3 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Interrupted. The same command carries on from here.", file=sys.stderr)
         return 130
     return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -58,9 +58,8 @@ def test_changed_global_is_not_stale(monkeypatch):
     for rate in (1.0, 2.0):
         monkeypatch.setitem(globals(), "RATE", rate)
         run = tm.solve(decay, (0, 1), [1, 0], "euler", step=0.1, compiled=True)
-        assert (
-            run.y_final[0] == pytest.approx((1 - 0.1 * rate) ** 10) and run.nfev == 11
-        )
+        assert run.y_final[0] == pytest.approx((1 - 0.1 * rate) ** 10)
+        assert run.nfev == 11 + 4  # with the tests for random numbers
 
 
 def test_function_that_cannot_be_compiled_gets_a_short_message():
@@ -174,7 +173,8 @@ def test_f_may_keep_its_states_in_a_list(size):
     log = typed.List.empty_list(float64[::1])
     options = {"step": 0.5, "args": (log,), "compiled": True}
     tm.solve(logging, (0, 1.5), np.ones(size), "euler", **options)
-    assert [y[-1] for y in log] == [1, 0.5, 0.25, 0.125]
+    # Two calls at each end test f for random numbers.
+    assert [y[-1] for y in log] == [1] * 3 + [0.5, 0.25] + [0.125] * 3
 
 
 def keeping(t, y, kept):

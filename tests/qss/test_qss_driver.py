@@ -73,6 +73,7 @@ def test_memory_is_bounded_with_t_eval(method):
         tracemalloc.stop()
         return size
 
+    peak(0.1)  # the first run imports the solver
     assert peak(1e-4) < peak(5e-4) + 20_000
 
 
