@@ -12,6 +12,7 @@ from scipy.sparse.linalg import splu
 import timemarch as tm
 from benchmarks.timing import best_times, table
 from timemarch import Array
+from timemarch.datasets import el_centro
 
 SIZES, STEP, CUBIC = (2_000, 20_000), 0.5, 10.0
 
@@ -90,7 +91,42 @@ def rows(size: int) -> list[list[str]]:
     return found
 
 
+def yielding_frame() -> None:
+    """Three storeys in the El Centro earthquake, by the central difference method."""
+    (t, ground), D, h = el_centro(), np.eye(3) - np.eye(3, k=-1), 0.002
+
+    def storeys(x: Array, plastic: Array) -> tuple[Array, Array]:
+        elastic = np.clip(D @ x - plastic, -0.01, 0.01)
+        return D.T @ (800 * (0.95 * elastic + 0.05 * D @ x)), D @ x - elastic
+
+    def force(time: float) -> Array:
+        return np.full(3, -9.81 * np.interp(time, t, ground))
+
+    def ours() -> Array:
+        M, rest = np.ones(3), np.zeros(3)
+        frame = tm.Structure(M, 1.2 * M, 0, force, internal=storeys, state=rest)
+        run = tm.solve_structure(
+            frame, (0, 10), np.zeros(6), "central_difference", step=h
+        )
+        return run.y_final[:3]
+
+    def bare() -> Array:
+        x, v, a, plastic = np.zeros((4, 3))
+        for n in range(1, 5001):
+            v = v + h / 2 * a
+            x = x + h * v
+            restoring, plastic = storeys(x, plastic)
+            a = (force(n * h) - restoring - 1.2 * v) / (1 + 0.6 * h)
+            v = v + h / 2 * a
+        return x
+
+    np.testing.assert_allclose(ours(), bare(), rtol=0, atol=1e-9)
+    times = 1e3 * best_times(ours, bare) / 5000
+    table(["Step with a state (ms)", "Bare loop (ms)"], [[f"{x:.3g}" for x in times]])
+
+
 if __name__ == "__main__":
+    yielding_frame()
     table(
         ["Chain", "Masses", "Step (ms)", "Bare loop (ms)", "Ratio", "Memory (MB)"],
         sorted((row for size in SIZES for row in rows(size)), key=lambda row: row[0]),

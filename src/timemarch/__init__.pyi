@@ -43,6 +43,7 @@ from .precise.taylor import solve_taylor as solve_taylor
 from .precise.taylor import taylor_coefficients as taylor_coefficients
 from .qss.driver import solve_qss as solve_qss
 from .structural.driver import solve_structure as solve_structure
+from .structural.history import StructureSolution as StructureSolution
 from .structural.structure import Structure as Structure
 from .sweeps import sweep as sweep
 from .symplectic.driver import solve_hamiltonian as solve_hamiltonian

@@ -6,7 +6,7 @@ import numpy as np
 
 from timemarch.core.types import Array
 
-__all__ = ["measured_double_pendulum"]
+__all__ = ["el_centro", "measured_double_pendulum"]
 
 
 def measured_double_pendulum() -> tuple[Array, Array]:
@@ -26,6 +26,23 @@ def measured_double_pendulum() -> tuple[Array, Array]:
     """
     columns = _columns("double-pendulum.csv")
     return columns[0], columns[1:]
+
+
+def el_centro() -> tuple[Array, Array]:
+    """The ground's acceleration at El Centro in the Imperial Valley earthquake of 1940.
+
+    It is the north–south component, in the version that Chopra's *Dynamics of
+    Structures* uses: 31.18 s, sampled at 50 Hz.
+
+    Returns:
+        The times in seconds, and the accelerations as multiples of g.
+
+    >>> t, acceleration = el_centro()
+    >>> float(t[-1]), float(abs(acceleration).max().round(3))
+    (31.18, 0.319)
+    """
+    t, acceleration = _columns("el-centro.csv")
+    return t, acceleration
 
 
 def _columns(name: str) -> Array:

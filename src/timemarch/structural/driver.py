@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +26,7 @@ from timemarch.marching.lines import lines_through
 from timemarch.marching.randomness import require_repeatable
 from timemarch.structural import steps
 from timemarch.structural.energy import EnergyBalance
+from timemarch.structural.history import StateHistory, StructureSolution
 from timemarch.structural.massless import Massless
 from timemarch.structural.matrices import has_positive_mass, refuse_negative_mass
 from timemarch.structural.stability import Stability, stability_of
@@ -76,7 +78,8 @@ def solve_structure(
             step, from 0 to 1.
 
     `nfev` counts the calls of `force` and `internal`, and `njev` the tangents. Between
-    steps the solution is linear.
+    steps the solution is linear. If the structure has a `state`, the result is a
+    `StructureSolution`, which holds that state's history.
 
     >>> run = solve_structure(Structure(M=1, C=0, K=1), (0, 1), [1, 0], step=0.001)
     >>> run.y_final.round(4)
@@ -100,8 +103,13 @@ def solve_structure(
             f"y0 must hold {structure.size} positions, then as many velocities"
         )
     size, advance = checks.positive("step", step), partial(advance, **constants)
+    integrator = _StructureIntegrator(structure, advance, size, check_stability)
+    if structure.nonlinear and structure.state is not None:
+        t0, t1 = checks.span(t_span)
+        times = checks.output_times(t_eval, t0, t1)
+        integrator.history = StateHistory(structure.nonlinear, t0, t1, times)
     return drive(
-        _StructureIntegrator(structure, advance, size, check_stability),
+        integrator,
         t_span,
         start,
         t_eval=t_eval,
@@ -115,6 +123,7 @@ def solve_structure(
 
 class _StructureIntegrator(Integrator):
     step: float
+    history: StateHistory | None = None
 
     def __init__(
         self, structure: Structure, advance: Step, step: float, is_checked: bool
@@ -167,6 +176,9 @@ class _StructureIntegrator(Integrator):
             require_finite("the next state", y, t, "The step may be unstable.")
             if balance:
                 balance.add(t, h, point, system.force(t_new))
+            system.commit(point[0])
+            if self.history:
+                self.history.add(t, past[-1][0], t_new, point[0])
             past = [*past[-2:], point]
             yield t_new, y
 
@@ -204,6 +216,14 @@ class _StructureIntegrator(Integrator):
             f"step = {self.step:g} is above the critical step of this method, "
             f"{limit:.6g}. Take a smaller step{other}."
         )
+
+    def result(self, **fields: Any) -> Solution:
+        if not self.history:
+            return Solution(**fields)
+        x_final = fields["y_final"][: self.structure.size]
+        states = self.history.fields(fields["t"], fields["t_final"], x_final)
+        fields.update(states | self.work())  # the trials above count too
+        return StructureSolution(**fields)
 
     def work(self) -> dict[str, int]:
         nfev, nlu = self._earlier

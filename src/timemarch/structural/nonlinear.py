@@ -1,7 +1,9 @@
 """A nonlinear internal force, its tangent, and Newton's method for a step with it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,17 +24,22 @@ MOST_ITERATIONS = 50
 
 
 class InternalForce:
-    """`internal(x)`, checked and counted. Errors name the time `t` of the step."""
+    """`internal(x)`, checked and counted. Errors name the time `t` of the step.
+
+    With a `state`, every evaluation is a trial from that state, until `commit`.
+    """
 
     def __init__(
         self,
         M: sparse.csr_array,
         C: sparse.csr_array,
         K: sparse.csr_array,
-        internal: Callable[..., ArrayLike],
+        internal: Callable[..., object],
         tangent: Callable[..., MatrixLike] | None,
         args: tuple[object, ...],
+        state: Array | None,
     ) -> None:
+        self.state = state
         self._internal = _of_position("internal", internal, args)
         self._tangent = None
         if tangent is not None:
@@ -42,14 +49,13 @@ class InternalForce:
         self._magnitudes = [abs(A) for A in self._matrices]
         self._links = sparse.eye_array(M.shape[0]) + abs(M) + abs(C) + abs(K)
         self._peaks = np.zeros(M.shape[0])
-        self._latest = np.empty(0), np.empty(0)
+        self._latest: tuple[Array, Array, object] = np.empty(0), np.empty(0), None
         self.t, self.nfev, self.njev, self.nlu = 0.0, 0, 0, 0
 
     def __call__(self, x: Array) -> Array:
-        self.nfev += 1
-        value = self._internal(self.t, x.copy())
+        value, state = self._evaluate(x, self.state)
         if self.nfev > 1:
-            self._latest = x, self._internal.like(value, x, self.t)
+            self._latest = x, self._internal.like(value, x, self.t), state
             return self._latest[1]
         if value is not None and np.size(value) != len(x):
             raise ArgumentValueError(
@@ -59,6 +65,33 @@ class InternalForce:
         require_finite("internal(x)", force, self.t, "Check y0.")
         return force
 
+    def _evaluate(
+        self, x: Array, state: Array | None
+    ) -> tuple[ArrayLike, Array | None]:
+        """The force as it was returned, and the new state."""
+        self.nfev += 1
+        value = self._internal(self.t, *_copies(x, state))
+        if state is None:
+            return value, None
+        try:
+            return _force_and_state(value, state)
+        except ArgumentValueError as error:
+            if self.nfev == 1:
+                raise
+            raise IntegrationError(str(error), self.t, "raised") from error
+
+    def trial(self, x: Array, state: Array) -> Array:
+        """The state after a move to `x` from this one. Nothing is committed."""
+        return cast(Array, self._evaluate(x, state)[1])
+
+    def commit(self, x: Array) -> None:
+        """Accept the step that ends at `x`: later trials begin from its state."""
+        if self.state is not None:
+            self.latest(x)
+            state = cast(Array, self._latest[2])
+            require_finite("the new internal state", state.ravel(), self.t)
+            self.state, self._latest = state, (np.empty(0), np.empty(0), None)
+
     def latest(self, x: Array) -> Array:
         """The force at the end of a step, which the step has usually evaluated."""
         return self._latest[1] if x.tobytes() == self._latest[0].tobytes() else self(x)
@@ -67,7 +100,9 @@ class InternalForce:
         """The given derivative where it is finite, or else one from differences."""
         self.njev += 1
         if self._tangent:
-            matrix = square_matrix("tangent", self._tangent(self.t, x.copy()), x)
+            matrix = square_matrix(
+                "tangent", self._tangent(self.t, *_copies(x, self.state)), x
+            )
             if np.isfinite(entries_of(matrix)).all():
                 if not self._is_small:
                     return sparse.csr_array(matrix)
@@ -198,6 +233,36 @@ class InternalForce:
         peaks = np.zeros(count)
         np.maximum.at(peaks, parts, np.maximum(self._peaks, forces))
         return peaks[parts]
+
+
+def read_state(name: str, value: object) -> Array:
+    """An internal state, as a new array of real numbers."""
+    with suppress(TypeError, ValueError):
+        state = np.array(value)
+        if state.dtype.kind in "biuf" and state.size:
+            return state.astype(float)
+    raise ArgumentValueError(
+        f"{name} must be a real number or an array of them, not {value!r:.60}"
+    )
+
+
+def _force_and_state(value: object, state: Array) -> tuple[ArrayLike, Array]:
+    if not (isinstance(value, tuple | list) and len(value) == 2):
+        raise ArgumentValueError(
+            f"with a state, internal must return (force, new state), not {value!r:.60}"
+        )
+    new = read_state("the state that internal returns", value[1])
+    if new.squeeze().shape != state.squeeze().shape:
+        raise ArgumentValueError(
+            f"internal returned a state of shape {new.shape}, but was given one of "
+            f"shape {state.shape}"
+        )
+    return value[0], new.reshape(state.shape)
+
+
+def _copies(x: Array, state: Array | None) -> tuple[Array, ...]:
+    """The arguments of a user's function, which may change them."""
+    return (x.copy(),) if state is None else (x.copy(), state.copy())
 
 
 def _perturbations(x: Array) -> Array:

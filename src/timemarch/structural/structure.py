@@ -14,7 +14,7 @@ from timemarch.core.errors import ArgumentTypeError, ArgumentValueError
 from timemarch.core.rhs import UserFunction, like_state
 from timemarch.core.types import Array
 from timemarch.structural.matrices import MatrixLike, read_matrix
-from timemarch.structural.nonlinear import InternalForce
+from timemarch.structural.nonlinear import InternalForce, read_state
 
 SMALLEST_PIVOT = 1e-13  # of the terms that cancelled in it
 
@@ -34,6 +34,10 @@ class Structure:
         internal: `internal(x, *args)`, a nonlinear restoring force.
         tangent: `tangent(x, *args)`, the matrix of its derivatives, dense or sparse.
             By default it is taken from differences.
+        state: The initial internal state z of a force with memory, such as the plastic
+            deformations: a number or an array. Then `internal(x, z, *args)` returns
+            the force and the new state after a move to x from the state z, and
+            `tangent(x, z, *args)` takes z too. z changes once for each accepted step.
     """
 
     M: sparse.csr_array
@@ -47,11 +51,12 @@ class Structure:
         K: MatrixLike,
         force: Callable[..., ArrayLike] | None = None,
         args: Sequence[object] = (),
-        internal: Callable[..., ArrayLike] | None = None,
+        internal: Callable[..., object] | None = None,
         tangent: Callable[..., MatrixLike] | None = None,
+        state: ArrayLike | None = None,
     ) -> None:
         self.M, self.C, self.K = M, C, K
-        self.internal, self.tangent = internal, tangent
+        self.internal, self.tangent, self.state = internal, tangent, state
         if force is not None and not callable(force):
             raise ArgumentTypeError(f"force must be a function of t, not {force!r:.60}")
         self._args = checks.extra_arguments(args)
@@ -62,7 +67,7 @@ class Structure:
         self.refresh()
 
     def refresh(self) -> None:
-        """Check the matrices, and forget their factors. Every run begins with this."""
+        """Check the matrices, and forget any earlier run. Each run begins with this."""
         self.M = read_matrix("M", self.M)
         self.size: int = self.M.shape[0]
         self.C = read_matrix("C", self.C, self.size)
@@ -70,8 +75,15 @@ class Structure:
         self._factors: dict[tuple[float, float], Callable[[Array], Array]] = {}
         self.nonlinear: InternalForce | None = None
         if self.internal is not None:
-            given = self.internal, self.tangent, self._args
+            state = None if self.state is None else read_state("state", self.state)
+            if state is not None:
+                checks.numbers("state", state.ravel())
+            given = self.internal, self.tangent, self._args, state
             self.nonlinear = InternalForce(self.M, self.C, self.K, *given)
+        elif self.state is not None:
+            raise ArgumentValueError(
+                "state is the memory of internal, which is missing"
+            )
         elif self.tangent is not None:
             raise ArgumentValueError(
                 "tangent is the derivative of internal, which is missing"
@@ -92,6 +104,14 @@ class Structure:
     def restoring(self, x: Array) -> Array:
         """K x + internal(x)."""
         return self.K @ x + self.nonlinear(x) if self.nonlinear else self.K @ x
+
+    def commit(self, x: Array) -> None:
+        """Accept a step that ends at `x`, so that `internal` remembers it.
+
+        `solve_structure` does this. Only a loop of your own needs to call it.
+        """
+        if self.nonlinear:
+            self.nonlinear.commit(x)
 
     def stiffness(self, x: Array, h: float = np.inf) -> sparse.csr_array:
         """The derivative of `restoring`, as accurately as steps of size `h` need."""
