@@ -136,6 +136,46 @@ def runs() -> None:
         race("Seven bars for 10 s", solvers, truth, error, rounds=3)
 
 
+def stiff_runs() -> None:
+    """Beside SciPy's Radau on the same equations, with the multipliers eliminated."""
+    from scipy.integrate import solve_ivp
+
+    from benchmarks.timing import table, timed
+    from tests.constrained.slider_crank import AT_REST, slider_crank
+    from timemarch.constrained.mechanism import Mechanism
+    from timemarch.constrained.steps import constrained_slope
+    from timemarch.marching.backend import PLAIN
+
+    rows = []
+    for k in (1e6, 1e9):
+        system, span = slider_crank(k, k / 1000), (0, 1)
+        ours: Any = partial(tm.solve_constrained, system, span, AT_REST, "radau5")
+        f = partial(
+            constrained_slope, Mechanism(system, 0, np.zeros(8), PLAIN).terms, 0
+        )
+        angle = ours(rtol=1e-9).y[0, -1]
+        solvers = {
+            '`"radau5"`': ours,
+            "SciPy's `Radau`": partial(
+                solve_ivp, f, span, AT_REST, "Radau", rtol=1e-6, atol=1e-9
+            ),
+        }
+        for name, solver in solvers.items():
+            seconds, run = timed(solver)
+            error = abs(run.y[0, -1] - angle)
+            rows.append(
+                [
+                    f"{k:g}",
+                    name,
+                    f"{len(run.t) - 1:,}",
+                    f"{seconds:.2g}",
+                    f"{error:.0e}",
+                ]
+            )
+    table(["Stiffness", "Solver", "Steps", "Time (s)", "Error"], rows)
+
+
 if __name__ == "__main__":
     derivations(sys.argv[1:])
     runs()
+    stiff_runs()

@@ -15,7 +15,7 @@ x, z, s, w = (sp.Function(name)(t) for name in "xzsw")
 G, LEVEL, TIGHT = 9.8, [1, 0, 0, 0], {"rtol": 1e-11, "atol": 1e-11}
 PERIOD = 4 * ellipk(0.5) / np.sqrt(G)
 CIRCLE = (x**2 + z**2 - 1) / 2
-METHODS = {"projection": {}, "baumgarte": {}, "rattle": {"step": 0.002}}
+METHODS = {"projection": {}, "radau5": {}, "baumgarte": {}, "rattle": {"step": 0.002}}
 
 
 def kinetic(*q):
@@ -87,10 +87,14 @@ def test_outputs_and_events_lie_on_the_constraints(options):
     np.testing.assert_allclose(run.y_events[0][:, :2], [[-0.6, -0.8]] * 2, rtol=1e-12)
 
 
-@pytest.mark.parametrize(("method", "order"), [("rattle", 2), ("projection", 5)])
+@pytest.mark.parametrize(
+    ("method", "order"), [("rattle", 2), ("projection", 5), ("radau5", 5)]
+)
 def test_orders(method, order):
-    solve = partial(tm.solve_constrained, PENDULUM, (0, 0.8), LEVEL)
-    truth, steps = solve(rtol=1e-13, atol=1e-13).y_final, [0.02, 0.01, 0.005]
+    solve = partial(
+        tm.solve_constrained, PENDULUM, (0, 0.8), LEVEL, rtol=1e-13, atol=1e-13
+    )
+    truth, steps = solve().y_final, [0.02, 0.01, 0.005]
     errors = [np.abs(solve(method, step=h).y_final - truth).max() for h in steps]
     assert tm.observed_order(steps, errors) == pytest.approx(order, rel=0.08)
 
@@ -211,6 +215,8 @@ def test_what_is_redundant_at_the_start_alone_is_reported(system, y0):
 def test_a_doubled_rod(method):
     solve = partial(tm.solve_constrained, t_span=(0, 0.6), y0=LEVEL, method=method)
     options = METHODS[method] | {"t_eval": [0.3, 0.6], "atol": 1e-9}
+    if method == "radau5":  # or Newton's method would stop at other iterates
+        options |= {"step": 0.01, "rtol": 1e-12}
     one, two = solve(PENDULUM, **options), solve(bob(CIRCLE, CIRCLE), **options)
     assert (one.redundant, two.redundant) == (0, 1) and "not unique" in two.message
     np.testing.assert_allclose(two.y, one.y, rtol=0, atol=1e-9)

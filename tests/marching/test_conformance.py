@@ -100,6 +100,7 @@ CASES = {
     "verlet": energy(step=0.01),
     "projection": joined(),
     "projection compiled": joined(compiled=True),
+    "constrained radau5": joined("radau5"),
     "baumgarte": joined("baumgarte"),
     "rattle": Case(partial(tm.solve_constrained, *ROD, "rattle", step=0.01), 1e-4),
     "structure": case(tm.solve_structure, tm.Structure(1, 0, 1), step=0.01),
@@ -107,6 +108,11 @@ CASES = {
         tm.solve_structure,
         tm.Structure(1, 0, 0, internal=lambda x: x),
         "generalized_alpha",
+        step=0.01,
+    ),
+    "with memory": case(
+        tm.solve_structure,
+        tm.Structure(1, 0, 0, internal=lambda x, z: (x, np.minimum(x, z)), state=1),
         step=0.01,
     ),
     "central_difference": case(

@@ -1,44 +1,30 @@
 """`solve_constrained`: checks `y0`, and integrates along the constraints."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from timemarch.constrained import guard
 from timemarch.constrained.mechanism import Mechanism
-from timemarch.constrained.result import NOT_UNIQUE, ConstrainedSolution, between_steps
-from timemarch.constrained.steps import constrained_slope, project, rattle_step
+from timemarch.constrained.result import ConstrainedSolution
+from timemarch.constrained.steppers import ConstrainedStepper
+from timemarch.constrained.steps import project, rattle_step
+from timemarch.constrained.stiff import StiffStepper
 from timemarch.core import checks
-from timemarch.core.dense import StepBlock
 from timemarch.core.errors import (
     ArgumentTypeError,
     ArgumentValueError,
-    IntegrationError,
 )
-from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
 from timemarch.marching.backend import choose_backend
-from timemarch.marching.drive import StepsRemaining, drive
+from timemarch.marching.drive import drive
 from timemarch.marching.events import Events, as_events
-from timemarch.marching.grids import Segment
 from timemarch.mechanics.lagrangian import LagrangianSystem
 from timemarch.ode.control import Tolerances
-from timemarch.ode.methods import Method, embedded
 from timemarch.ode.regrowth import repeats_after_regrowth
-from timemarch.ode.steppers import StepControl, Stepper
-from timemarch.ode.tableaux import DOPRI5
-
-SINGULAR = (
-    "the constraints lose or change their rank near here. At such a singular position "
-    "the mechanism can lock, or go on along more than one branch. Change a length, or "
-    "use coordinates that describe one branch alone."
-)
-TOO_COARSE = " Or else the run is too coarse to follow the constraints."
+from timemarch.ode.steppers import StepControl
 
 
 @repeats_after_regrowth
@@ -69,7 +55,8 @@ def solve_constrained(
         y0: A state that meets the constraints to within the tolerances.
             `system.assemble` makes one from a guess.
         method: "projection" takes Dormand–Prince steps, and moves every state that it
-            reports onto the constraints. "baumgarte" only damps their drift. "rattle"
+            reports onto the constraints. "radau5" holds the constraints too, and is
+            implicit, for a stiff mechanism. "baumgarte" only damps the drift. "rattle"
             is symplectic; it needs `step`, a constant mass matrix, forces that do not
             depend on the velocities, and no `rolling`. So does your own version of
             `rattle_step(terms, t, y, h)`.
@@ -98,7 +85,7 @@ def solve_constrained(
             f"system must be what lagrange returns, not {system!r:.60}"
         )
     if not callable(method):
-        checks.choice("method", method, ["projection", "baumgarte", "rattle"])
+        checks.choice("method", method, ["projection", "radau5", "baumgarte", "rattle"])
         method = rattle_step if method == "rattle" else method
     (t0, t1), given = checks.span(t_span), checks.state(y0)
     tolerances = Tolerances(rtol, atol, given)
@@ -115,8 +102,9 @@ def solve_constrained(
         system, tolerances.rtol, tolerances.coarse_atol, choose_backend(compiled)
     )
     start = mechanism.initial_state(t0, given)
-    integrator = _ConstrainedStepper(mechanism, start, method, size, control, rate)
-    integrator.has_own_times = t_eval is not None
+    stepper = StiffStepper if method == "radau5" else ConstrainedStepper
+    integrator = stepper(mechanism, start, method, size, control, rate)
+    integrator.begin((t0, t1), checks.output_times(t_eval, t0, t1))
     if integrator.projects:
         events = [
             replace(e, function=partial(_on_constraints, mechanism.terms, e.function))
@@ -154,92 +142,3 @@ def _require_fit_for_rattle(system: LagrangianSystem, step: float | None) -> Non
 
 def _on_constraints(terms: Callable, event: Callable, t: float, y: Array) -> float:
     return event(t, project(terms, t, y))
-
-
-class _ConstrainedStepper(Stepper):
-    has_own_times = False
-
-    def __init__(
-        self,
-        mechanism: Mechanism,
-        y0: Array,
-        name: str | Callable[..., Array],
-        size: float | None,
-        control: StepControl,
-        alpha: float,
-    ) -> None:
-        self.mechanism, self.projects = mechanism, name != "baumgarte"
-        self._refused = np.zeros(1, bool)
-        shared: dict[str, Any] = {"terms": mechanism.terms, "refused": self._refused}
-        if callable(name):
-            method: Method = Method(partial(guard.fixed_step, step=name, **shared))
-        else:
-            step = partial(guard.runge_kutta, **shared, projects=self.projects)
-            method = embedded(DOPRI5, step)
-        f = partial(constrained_slope, mechanism.terms, 0.0 if self.projects else alpha)
-        super().__init__(
-            RightHandSide(f, y0),
-            method,
-            step=size,
-            control=control,
-            backend=mechanism.backend,
-        )
-
-    def march(
-        self, segment: Segment, y: Array, steps_remaining: StepsRemaining
-    ) -> Iterator[StepBlock]:
-        mechanism = self.mechanism
-        mechanism.window[:] = sorted((segment.t_start_inner, segment.t_end_inner))
-        # Which of some redundant constraints serve best changes from step to step.
-        is_redundant = mechanism.rank < mechanism.m
-        try:
-            for steps in super().march(
-                segment, y, (lambda: 1) if is_redundant else steps_remaining
-            ):
-                t, y = float(steps.t[-1]), steps.y[-1]
-                if is_redundant and len(steps):
-                    self._choose_rows(steps)
-                yield steps
-                if len(steps.rejected) and self._is_stuck(t, y):
-                    raise self._singular(t)
-        except IntegrationError as error:
-            if self._refused[0] and error.kind in ("underflow", "not_finite"):
-                raise self._singular(error.t) from None
-            raise
-
-    def _choose_rows(self, steps: StepBlock) -> None:
-        """Also makes sure that the constraints left out are still implied."""
-        mechanism, t = self.mechanism, float(steps.t[-1])
-        y = project(mechanism.terms, t, steps.y[-1])
-        if mechanism.choose_rows(t, y) != mechanism.rank or mechanism.broken(t, y):
-            raise self._singular(float(steps.t[0]))
-
-    def _is_stuck(self, t: float, y: Array) -> bool:
-        """Whether even a step of no length would come near to being refused."""
-        terms = self.mechanism.terms
-        change = guard.gradient_change(terms, terms(t, y)[0], t, y)
-        return change > guard.LARGEST_CHANGE / 2
-
-    def _singular(self, t: float) -> IntegrationError:
-        is_sure = self.projects and self.step is None
-        return IntegrationError(SINGULAR + TOO_COARSE * (not is_sure), t, "singular")
-
-    def work(self) -> dict[str, int]:
-        return {"nfev": int(self.mechanism.calls[0])}
-
-    def result(self, **fields: Any) -> ConstrainedSolution:
-        mechanism = self.mechanism
-        mechanism.window[:] = -np.inf, np.inf
-        run = ConstrainedSolution(**fields, mechanism=mechanism)
-        if run.redundant:
-            run.message += f" {NOT_UNIQUE}"
-        if self.projects:
-            if self.has_own_times:
-                run.y = mechanism.projected(run.t, run.y.T).T
-            if run.reason == "event":
-                run.y_final = project(mechanism.terms, run.t_final, run.y_final)
-                run.y[:, -1] = run.y_final
-            run.y_events = [*map(mechanism.projected, run.t_events, run.y_events)]
-            if run.interpolant is not None:
-                run.interpolant = partial(between_steps, mechanism, run.interpolant)
-        return run

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.linalg import null_space
+from scipy.linalg import null_space, svdvals
 
 from timemarch.constrained.steps import project
 from timemarch.core.errors import ArgumentValueError
@@ -75,6 +75,13 @@ class Mechanism:
         self.weight[:] = unit * np.append(np.ones(n), kept)
         return int(kept.sum())
 
+    def is_nearly_singular(self, t: float, y: Array) -> bool:
+        """Whether the constraints in use are almost dependent, so that steps fail."""
+        n, S = self.n, self._unscaled(t, y)[0]
+        unit = unit_weights(S, n)
+        G = (unit[:, None] * S * unit)[n:, :n][self.weight[n:] != 0]
+        return bool(G.size and np.isfinite(G).all() and svdvals(G).min() < 1e-4)
+
     def initial_state(self, t: float, y: Array) -> Array:
         """`y`, moved onto the constraints if it is within the tolerances of them."""
         if len(y) != 2 * self.n:
@@ -113,8 +120,13 @@ class Mechanism:
         """The `states`, one to a row, each moved onto the constraints."""
         return self._each(_project_each, times, states, np.empty(states.shape))
 
-    def forces(self, times: Array, states: Array) -> tuple[Array, Array]:
-        """The multipliers and the reactions, with a column for each row of `states`."""
+    def forces(
+        self, times: Array, states: Array, known: Array | None = None
+    ) -> tuple[Array, Array]:
+        """The multipliers and the reactions, with a column for each row of `states`.
+
+        The multipliers follow from the states, unless they are `known`.
+        """
         n, terms = self.n, self.terms
         multipliers, reactions = (
             np.empty((self.m, len(times))),
@@ -124,7 +136,7 @@ class Mechanism:
             if self.rank < self.m:
                 self.choose_rows(t, y)
             S, whole = terms(t, y)[:2], self._unscaled(t, y)[0]
-            multipliers[:, i] = np.linalg.solve(*S)[n:]
+            multipliers[:, i] = np.linalg.solve(*S)[n:] if known is None else known[i]
             reactions[:, i] = -whole[:n, n:] @ multipliers[:, i]
             if self.rank < self.m:  # share the load as evenly as can be
                 unit = unit_weights(whole, n)

@@ -17,6 +17,7 @@ class ConstrainedSolution(Solution):
     """A `Solution` with the forces of the constraints, found when first asked for."""
 
     mechanism: Mechanism
+    known: Array | None = None  # the multipliers, if the method has solved for them
 
     @property
     def redundant(self) -> int:
@@ -43,7 +44,7 @@ class ConstrainedSolution(Solution):
 
     @cached_property
     def _forces(self) -> tuple[Array, Array]:
-        return self.mechanism.forces(self.t, self.y.T)
+        return self.mechanism.forces(self.t, self.y.T, self.known)
 
 
 def between_steps(mechanism: Mechanism, steps: Callable, times: Array) -> Array:

@@ -60,16 +60,16 @@ class RadauStepper(Stepper):
     jacobian: Jacobian
 
     @cached_property
-    def _counts(self) -> Array:
-        """The Jacobians that compiled code has taken, and the factorizations."""
+    def counts(self) -> Array:
+        """The Jacobians that `jacobian` has not counted, and the factorizations."""
         return np.zeros(2, np.int64)
 
     def work(self) -> dict[str, int]:
         work = super().work()
-        return work | {"njev": work["njev"] + int(self._counts[0])}
+        return work | {"njev": work["njev"] + int(self.counts[0])}
 
     def _nlu(self) -> int:
-        return int(self._counts[1])
+        return int(self.counts[1])
 
     def on_constraints(self, t: float, y: Array) -> Array:
         if not (self.mass and self.mass.is_singular):
@@ -149,11 +149,11 @@ class RadauStepper(Stepper):
                     "compiled radau5 has its own norm: leave norm out."
                 )
             M = self.mass and self.mass.matrix
-            f, matrices, memory = compiled_radau.parts(M, self.jacobian, self._counts)
+            f, matrices, memory = compiled_radau.parts(M, self.jacobian, self.counts)
             step, norm = compiled_radau.static_step(step), compiled_radau.NORM
             form = compiled_radau.StaticArray
         else:
-            matrices = _CountedMatrices(self.mass, self.jacobian, self._counts)
+            matrices = _CountedMatrices(self.mass, self.jacobian, self.counts)
             memory = Memory(np.zeros((3, len(atol))))
         step = partial(
             step, matrices=matrices, memory=memory, rtol=rtol, atol=form(atol)
