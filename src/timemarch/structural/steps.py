@@ -12,7 +12,7 @@ def newmark_step(
     beta: float = 1 / 4,
     gamma: float = 1 / 2,
 ) -> tuple[Array, Array, Array]:
-    """Blend the old and the new acceleration: by beta in x, and by gamma in v."""
+    """Average the old and the new acceleration: by beta in x, and by gamma in v."""
     x, v, a = past[-1]
     x_known = x + h * v + h**2 * (1 / 2 - beta) * a
     v_known = v + h * (1 - gamma) * a
@@ -65,7 +65,7 @@ def generalized_alpha_step(
 ) -> tuple[Array, Array, Array, Array]:
     """Newmark's formulas on a filtered acceleration b, which is carried along."""
     x, v, a = past[-1][:3]
-    b = past[-1][-1]  # at the start there is no fourth entry, and b = a
+    b = past[-1][-1]  # at first there is no fourth entry, and b = a
     beta, gamma = 1 / (1 + rho) ** 2, 1 / 2 + (1 - rho) / (1 + rho)
     b_known = (rho * a + (1 - 2 * rho) * b) / (2 - rho)
     x_known = x + h * v + h**2 * ((1 / 2 - beta) * b + beta * b_known)
