@@ -143,16 +143,14 @@ def stiff_runs() -> None:
     from benchmarks.timing import table, timed
     from tests.constrained.slider_crank import AT_REST, slider_crank
     from timemarch.constrained.mechanism import Mechanism
-    from timemarch.constrained.steps import constrained_slope
+    from timemarch.constrained.steps import constrained_rhs
     from timemarch.marching.backend import PLAIN
 
     rows = []
     for k in (1e6, 1e9):
         system, span = slider_crank(k, k / 1000), (0, 1)
         ours: Any = partial(tm.solve_constrained, system, span, AT_REST, "radau5")
-        f = partial(
-            constrained_slope, Mechanism(system, 0, np.zeros(8), PLAIN).terms, 0
-        )
+        f = partial(constrained_rhs, Mechanism(system, 0, np.zeros(8), PLAIN).terms, 0)
         angle = ours(rtol=1e-9).y[0, -1]
         solvers = {
             '`"radau5"`': ours,

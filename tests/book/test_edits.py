@@ -74,6 +74,12 @@ EDITS = [
     Edit(14, "SPEED, CELLS, STEP, END = 1, 20,", "SPEED, CELLS, STEP, END = 1, 30,"),
     Edit(14, "from_stencil((1, 2, 1), 1, N)", "from_stencil((0, 4, 0), 2, N)"),
     # Chapters 15 and later
+    # Chapter 18
+    Edit(18, "parameters={rod: 2}\n)", "parameters={rod: 3}\n)"),
+    Edit(18, "v0 + h / 2 * np", "v0 + h / 3 * np"),
+    # Chapter 20
+    Edit(20, "FLOORS, STOREY = 5, 1000.0", "FLOORS, STOREY = 5, 800.0"),
+    Edit(20, "np.maximum(f, 0) / (k + H)", "np.maximum(f, 0) / (k + 2 * H)"),
 ]
 SAMPLE = next(edit for edit in EDITS if edit.chapter == 2)
 

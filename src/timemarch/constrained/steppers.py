@@ -9,7 +9,7 @@ import numpy as np
 from timemarch.constrained import guard
 from timemarch.constrained.mechanism import Mechanism
 from timemarch.constrained.result import NOT_UNIQUE, ConstrainedSolution, between_steps
-from timemarch.constrained.steps import constrained_slope, project
+from timemarch.constrained.steps import constrained_rhs, project
 from timemarch.core.dense import StepBlock
 from timemarch.core.errors import (
     IntegrationError,
@@ -58,7 +58,7 @@ class ConstrainedStepper(Stepper):
         else:
             step = partial(guard.runge_kutta, **shared, projects=self.projects)
             method = embedded(DOPRI5, step)
-        f = partial(constrained_slope, mechanism.terms, 0.0 if self.projects else alpha)
+        f = partial(constrained_rhs, mechanism.terms, 0.0 if self.projects else alpha)
         super().__init__(
             RightHandSide(f, y0), method, backend=mechanism.backend, **options
         )

@@ -13,12 +13,12 @@ import numpy as np
 from timemarch.core.types import Array
 
 
-def constrained_slope(terms: Callable, alpha: float, t: float, y: Array) -> Array:
+def constrained_rhs(terms: Callable, alpha: float, t: float, y: Array) -> Array:
     """The derivative (q', q'') that makes c'' + 2 alpha c' + alpha² c vanish."""
     n = len(y) // 2
     S, load, c, c_dot, _ = terms(t, y)
     unknowns = np.linalg.solve(S, load - 2 * alpha * c_dot - alpha**2 * c)
-    return np.concatenate((y[n:], unknowns[:n]))  # the multipliers are left behind
+    return np.concatenate((y[n:], unknowns[:n]))  # without the multipliers
 
 
 def project(terms: Callable, t: float, y: Array) -> Array:
@@ -34,17 +34,19 @@ def project(terms: Callable, t: float, y: Array) -> Array:
 
 
 def rattle_step(terms: Callable, t: float, y: Array, h: float) -> Array:
-    """Kick, drift and kick, with the constraint forces that end on the constraints."""
+    """A Störmer–Verlet step, with the reactions that end it on the constraints."""
     n = len(y) // 2
-    S_old, load, c, c_dot, roundoff = terms(t, y)
-    v = y[n:] + h / 2 * np.linalg.solve(S_old, load)[:n]
-    q = y[:n] + h * v
+    q0, v0 = y[:n], y[n:]
+    S0, load0, c, c_dot, roundoff = terms(t, y)
+    # The first guess of λ is the multiplier at the beginning of the step.
+    v_half = v0 + h / 2 * np.linalg.solve(S0, load0)[:n]
+    q1 = q0 + h * v_half
     for _ in range(30):
-        S, load, c, c_dot, roundoff = terms(t + h, np.concatenate((q, v)))
+        S1, load1, c, c_dot, roundoff = terms(t + h, np.concatenate((q1, v_half)))
         if np.all(np.abs(c) <= roundoff):
-            load[n:] = 0  # the last kick has only to cancel c'
-            return np.concatenate((q, v + np.linalg.solve(S, h / 2 * load - c_dot)[:n]))
-        # The first kick pushes along the old gradients, until the new c is zero.
-        move = np.linalg.solve(np.concatenate((S_old[:n], S[n:])), c)[:n]
-        q, v = q - move, v - move / h
+            load1[n:] = 0  # which leaves (F1, 0)
+            v1 = v_half + np.linalg.solve(S1, h / 2 * load1 - c_dot)[:n]
+            return np.concatenate((q1, v1))
+        delta = np.linalg.solve(np.concatenate((S0[:n], S1[n:])), c)[:n]
+        q1, v_half = q1 - delta, v_half - delta / h
     return y * np.nan  # Newton's method has failed

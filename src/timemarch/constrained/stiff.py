@@ -16,7 +16,7 @@ import numpy as np
 from timemarch.constrained import guard
 from timemarch.constrained.mechanism import Mechanism
 from timemarch.constrained.steppers import ConstrainedStepper
-from timemarch.constrained.steps import constrained_slope, project
+from timemarch.constrained.steps import constrained_rhs, project
 from timemarch.core.dense import StepBlock
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
@@ -54,7 +54,7 @@ def stabilized(terms: Callable, weight: Array, held: int, t: float, Y: Array) ->
 
 
 def _derivative(terms: Callable, t: float, y: Array) -> Array:
-    return constrained_slope(terms, 0.0, t, y)
+    return constrained_rhs(terms, 0.0, t, y)
 
 
 def _finished(
