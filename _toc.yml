@@ -52,8 +52,10 @@ parts:
   - caption: Case studies
     chapters:
       - file: book/claims
+      - file: book/case-1-pendulums
       - file: book/case-2-quantized-states
       - file: book/case-3-bouncing-ball
+      - file: book/case-4-precise-integration
       - file: book/case-5-damped-bar
   - caption: Reference
     chapters:

@@ -66,7 +66,15 @@ EDITS = [
     Edit(10, "KP, KI, KD, TS, SAMPLES = 2.0,", "KP, KI, KD, TS, SAMPLES = 5.0,"),
     Edit(10, "return third * ratio /", "return 2 * third * ratio /"),
     # Chapter 11
+    Edit(11, "CUBIC, SINE, Y0 = 1.5,", "CUBIC, SINE, Y0 = 2.5,"),
+    Edit(
+        11,
+        "(4**k * column[1:] - column[:-1]) / (4**k - 1)",
+        "2 * column[1:] - column[:-1]",
+    ),
     # Chapter 12
+    Edit(12, "BATH = (0, 1, 1.8)", "BATH = (0, 1, 2.2)"),
+    Edit(12, "return a, b - a, 0.0, 0.0", "return a, 0.9 * (b - a), 0.0, 0.0"),
     # Chapter 13
     Edit(13, "AMPLITUDE, STEP, END = 2.0,", "AMPLITUDE, STEP, END = 1.0,"),
     Edit(13, "gamma = 1 / (2 - 2 ** (1 / 3))", "gamma = 1 / 3"),

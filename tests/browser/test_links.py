@@ -92,7 +92,7 @@ def test_a_link_from_another_page_ends_with_its_target_in_view(page, site):
     page.set_viewport_size(PHONE)
     visit(page, site, "claims")
     page.get_by_role("row", name="Romberg's rule").get_by_role("link").last.click()
-    page.wait_for_url(re.compile("11-precise-integration"))
+    page.wait_for_url(re.compile("case-4-precise-integration"))
     page.evaluate("() => window.MathJax.startup.promise")
     target = page.locator(".cell:target")
     expect(target).to_contain_text("romberg")

@@ -27,7 +27,7 @@ def printed():
             source, origin = "".join(cell["source"]), cell["metadata"].get("origin", "")
             if origin.startswith(("timemarch.qss", "timemarch.precise")):
                 exec(source, scope)
-            elif source.startswith(("def itti_step", "def our_step")):
+            elif source.startswith("def our_step"):
                 exec(source.split("\n\n\n")[0], scope)
     return scope
 

@@ -12,17 +12,17 @@ from timemarch.ode.tableaux import BS23
 
 
 def delay_step(
-    f: Rhs, past: Past, t: float, y: Array, h: float, slope: Array, norm: Callable
+    f: Rhs, past: Past, t: float, y: Array, h: float, k1: Array, norm: Callable
 ) -> tuple[Array, Array, Array, float]:
-    """Try a step. Return the new state, its slope, the cubic and the error norm.
+    """Try a step. Return the new state, its derivative, the cubic and the error norm.
 
-    `f` reads its delayed values from `past`, and `norm` is 1 at the tolerance.
+    `f` reads its delayed values from `past`, and k1 is f(t, y).
     """
-    for _ in range(5):
-        y_new, estimate, k = embedded_step(f, t, y, h, slope, BS23)
+    for _ in range(5):  # fixed-point iteration
+        y_new, estimate, k = embedded_step(f, t, y, h, k1, BS23)
         cubic = hermite_cubic(y, y_new, k[0], k[-1], h)
-        # A step longer than a delay reads from itself, so it must match its guess.
-        if h <= past.shortest_delay or norm(y_new - past(t + h), y, y_new) < 0.1:
+        overlaps = h > past.shortest_delay  # then the step has read from a guess
+        if not overlaps or norm(y_new - past(t + h), y, y_new) < 0.1:
             return y_new, k[-1], cubic, norm(estimate, y, y_new)
         past.guess = t, h, cubic
     return y_new, k[-1], cubic, np.inf

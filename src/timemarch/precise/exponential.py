@@ -17,7 +17,8 @@ MAX_DOUBLINGS = 1000  # 2.0**1024 overflows
 
 def doublings_for(A: Array) -> int:
     """The N that brings the norm of A / 2^N down to 2^-12."""
-    return int(np.ceil(np.log2(max(float(np.linalg.norm(A, 1)), 2.0**-12)))) + 12
+    norm = max(float(np.linalg.norm(A, 1)), 2.0**-12)
+    return int(np.ceil(np.log2(norm))) + 12
 
 
 def precise_increment(A: Array, N: int) -> Array:
@@ -31,18 +32,19 @@ def precise_increment(A: Array, N: int) -> Array:
 
 def precise_exponential(A: Array, N: int) -> Array:
     """exp(A). The identity is kept apart while a diagonal entry is still large."""
-    S = precise_increment(A / 2.0**N, 0)
+    S = precise_increment(A / 2.0**N, 0)  # the series alone
     while N > 0 and np.abs(1 + S.diagonal()).max() > 0.5:
         S, N = 2 * S + S @ S, N - 1
-    return np.linalg.matrix_power(np.eye(len(A)) + S, 2**N)
+    return np.linalg.matrix_power(np.eye(len(A)) + S, 2**N)  # the remaining squarings
 
 
 def forced_response(
     H: Array, G: Array, J: Array, h: float, increment: Callable[..., Array]
 ) -> Array:
     """P such that the force G z, with z' = J z, adds P z to a step of y' = H y."""
-    joint = h * np.block([[H, G], [np.zeros_like(G.T), J]])
-    return increment(joint, doublings_for(joint))[: len(H), len(H) :]
+    augmented = h * np.block([[H, G], [np.zeros_like(G.T), J]])
+    S = increment(augmented, doublings_for(augmented))
+    return S[: len(H), len(H) :]  # the upper right block
 
 
 def require_digits(name: str, A: Array) -> None:

@@ -34,9 +34,17 @@ def romberg_rule(m: int) -> tuple[Array, Array]:
     for k in range(m + 1):  # the trapezoid rule on 2^k panels
         column[k, :: 2 ** (m - k)] = 1 / 2**k
         column[k, [0, -1]] /= 2
-    for k in range(1, m + 1):
+    for k in range(1, m + 1):  # Richardson extrapolation gives the next column
         column = (4**k * column[1:] - column[:-1]) / (4**k - 1)
     return np.linspace(0, 1, 2**m + 1), column[0]
+
+
+def itti_update(y: Array, z: Array, f: Array, S: Array, P: Array, W: Array) -> Array:
+    """The state after one step. f[q] is the nonlinear term at node q."""
+    change = S @ y + P @ z
+    for q in range(len(W)):
+        change = change + W[q] @ f[q]
+    return y + change  # the large term comes last, to keep round-off small
 
 
 def itti_step(
@@ -48,10 +56,7 @@ def itti_step(
     for coefficient in f[::-1]:  # Horner's rule
         remainder = remainder * s[:, None] + coefficient
     integrand = remainder + lagged[: len(s)] @ C.T
-    change = S @ y + P @ z
-    for q in range(len(s)):
-        change = change + W[q] @ integrand[q]
-    y_new[:] = y + change  # the large term comes last
+    y_new[:] = itti_update(y, z, integrand, S, P, W)
 
 
 def linear_piece(
@@ -71,20 +76,19 @@ def hermite_piece(
 
 def taylor_step(Y: Array, h: float, y_new: Array) -> None:
     """Sum the series whose coefficient of h^j is Y[j], by Horner's rule."""
-    for i in range(len(y_new)):
+    degree = len(Y) - 1
+    for i in range(len(y_new)):  # each component has its own polynomial
         total = 0.0
-        for j in range(len(Y) - 1, -1, -1):
+        for j in range(degree, -1, -1):
             total = total * h + Y[j, i]
         y_new[i] = total
 
 
 def taylor_step_size(Y: Array, allowed: float) -> float:
     """The step at which neither of the last two terms exceeds the allowed error."""
-    h = np.inf
-    for j in range(len(Y) - 2, len(Y)):
-        size = 0.0
-        for i in range(Y.shape[1]):
-            size = max(size, abs(Y[j, i]))
+    h, degree = np.inf, len(Y) - 1
+    for j in (degree - 1, degree):
+        size = np.abs(Y[j]).max()
         if size > 0:
             h = min(h, (allowed / size) ** (1 / j))
     return h
