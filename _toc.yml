@@ -57,6 +57,9 @@ parts:
       - file: book/case-3-bouncing-ball
       - file: book/case-4-precise-integration
       - file: book/case-5-damped-bar
+  - caption: Appendices
+    chapters:
+      - file: book/appendix-b-exponential-integrators
   - caption: Reference
     chapters:
       - file: book/installing

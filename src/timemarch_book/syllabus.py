@@ -35,6 +35,7 @@ COMPANIONS: dict[str, tuple[int, ...]] = {
     "C4": (12,),
     "C5": (14,),
     "A": (17,),
+    "B": (21,),
 }
 ASSIGNMENTS: dict[int, tuple[int, ...]] = {
     1: (3,),

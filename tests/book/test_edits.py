@@ -85,9 +85,15 @@ EDITS = [
     # Chapter 18
     Edit(18, "parameters={rod: 2}\n)", "parameters={rod: 3}\n)"),
     Edit(18, "v0 + h / 2 * np", "v0 + h / 3 * np"),
+    # Chapter 19
+    Edit(19, "np.array([0.1, 2.0, 0.0])", "np.array([0.3, 2.0, 0.0])"),
+    Edit(19, "np.append(0, w)) / 2", "np.append(0, w)) / 3"),
     # Chapter 20
     Edit(20, "FLOORS, STOREY = 5, 1000.0", "FLOORS, STOREY = 5, 800.0"),
     Edit(20, "np.maximum(f, 0) / (k + H)", "np.maximum(f, 0) / (k + 2 * H)"),
+    # Chapter 21
+    Edit(21, "EPSILON, END = 0.01, 2", "EPSILON, END = 0.005, 2"),
+    Edit(21, "+ nu**2 / 2 *", "+ nu**2 / 3 *"),
 ]
 SAMPLE = next(edit for edit in EDITS if edit.chapter == 2)
 

@@ -20,15 +20,15 @@ FORWARD, CENTRAL = EPS ** (1 / 2), EPS ** (1 / 3)  # the best relative perturbat
 
 def column_groups(pattern: Matrix) -> Array:
     """For each column of a CSC matrix, the first group that has none of its rows."""
-    taken, rows, groups = [0] * pattern.shape[0], pattern.indices.tolist(), []
+    rows_of_group: list[set[int]] = []
+    groups = []
     for start, end in pairwise(pattern.indptr.tolist()):
-        barred = 0  # one bit for each group
-        for row in rows[start:end]:
-            barred |= taken[row]
-        free = ~barred & (barred + 1)
-        for row in rows[start:end]:
-            taken[row] |= free
-        groups.append(free.bit_length() - 1)
+        rows = pattern.indices[start:end].tolist()
+        free = (g for g, taken in enumerate(rows_of_group) if taken.isdisjoint(rows))
+        groups.append(next(free, len(rows_of_group)))
+        if groups[-1] == len(rows_of_group):
+            rows_of_group.append(set())
+        rows_of_group[groups[-1]].update(rows)
     return np.array(groups)
 
 
