@@ -60,6 +60,9 @@ parts:
   - caption: Appendices
     chapters:
       - file: book/appendix-b-exponential-integrators
+  - caption: Appendix
+    chapters:
+      - file: book/appendix-a-radau5
   - caption: Reference
     chapters:
       - file: book/installing

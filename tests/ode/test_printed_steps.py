@@ -22,7 +22,7 @@ def own(name):
         step = printed("03", "ode.runge_kutta")["embedded_step"]
         return tm.embedded(getattr(tableaux, name.upper()), step)
     if name == "radau5":
-        return tm.radau_iia(printed(17, "ode.radau")["radau_step"])
+        return tm.radau_iia(printed("appendix-a", "ode.radau")["radau_step"])
     if name == "rosenbrock23":
         return tm.rosenbrock(printed("06", "ode.implicit")["rosenbrock_step"])
     return printed("06", "ode.implicit")[f"{name}_step"]

@@ -1,4 +1,4 @@
-"""The three-stage Radau IIA method for M y' = f(t, y), as Chapter 17 derives it.
+"""The three-stage Radau IIA method for M y' = f(t, y), as Appendix A builds it.
 
 Further reading: Hairer and Wanner, *Solving Ordinary Differential Equations II*,
 Section IV.8.
@@ -40,7 +40,7 @@ class Matrices:
         """M times a vector, or times each of several rows."""
         return (self.M @ rows.T).T
 
-    def linearize(self, t: float, y: Array, slope: Array) -> None:
+    def linearize(self, t: float, y: Array, f0: Array) -> None:
         """Take a new Jacobian."""
         self.J = self.jac(t, y)
 
@@ -79,25 +79,23 @@ def radau_stages(
         Z = Z + change
         allowed = atol + rtol * np.maximum(abs(y), abs(y + Z))
         now, before = change / allowed, last / allowed
-        left = now * now / (abs(before - now) + noise * noise / goal)
-        if iterations > 1 and rms(left) <= goal:
+        remaining = now * now / (abs(before - now) + noise * noise / goal)
+        if iterations > 1 and rms(remaining) <= goal:
             return Z, iterations
-        if iterations > 1 and not rms(now) < rms(
-            before
-        ):  # it diverges, or is not finite
-            break
+        if iterations > 1 and not rms(now) < rms(before):
+            break  # it diverges, or is not finite
         last = change
-    return Z, iterations if rms(left) <= 0.03 else 0  # round-off may bar the goal
+    return Z, iterations if rms(remaining) <= 0.03 else 0  # round-off may bar the goal
 
 
 def radau_error(
-    f: Rhs, t: float, y: Array, h: float, slope: Array, P: Array, matrices: Matrices
+    f: Rhs, t: float, y: Array, h: float, f0: Array, P: Array, matrices: Matrices
 ) -> Array:
     """The error of the cubic with the coefficients P, judged from two defects."""
     middle = y + np.array((1 / 2, 1 / 4, 1 / 8)) @ P
-    middle_slope = np.array((1 / h, 1 / h, 0.75 / h)) @ P
-    at_start = matrices.real(slope - matrices.mass(P[0] / h))
-    halfway = matrices.real(f(t + h / 2, middle) - matrices.mass(middle_slope))
+    derivative = np.array((1 / h, 1 / h, 0.75 / h)) @ P
+    at_start = matrices.real(f0 - matrices.mass(P[0] / h))
+    halfway = matrices.real(f(t + h / 2, middle) - matrices.mass(derivative))
     return np.maximum(abs(at_start), abs(halfway))
 
 
@@ -119,23 +117,23 @@ def radau_step(
     t: float,
     y: Array,
     h: float,
-    slope: Array,
+    f0: Array,
     matrices: Matrices,
     memory: Memory,
     rtol: float,
     atol: Array,
     most: int = 7,
 ) -> tuple[Array, Array, Array]:
-    """Try a step. Return the new state, the error, and the cubic with the end slope."""
+    """Try a step. Return the new state, the error, and the cubic with f at its end."""
     is_stale = memory.was_slow or abs(h) > 8 * memory.h_jacobian
     if is_stale and t != memory.t_jacobian:
-        matrices.linearize(t, y, slope)
+        matrices.linearize(t, y, f0)
         memory.t_jacobian, memory.h_jacobian, memory.h_factors = t, abs(h), 0.0
     if abs(h - memory.h_factors) > 1e-3 * abs(h):
         matrices.factor(h)
         memory.h_factors = h
 
-    # The first guess carries the last cubic on, from the fraction a of its step.
+    # The initial guess extrapolates the last cubic, from the fraction a of its step.
     a = (t - memory.t) / memory.h
     s = a + C * (h / memory.h)
     powers = np.transpose((s - a, s * s - a * a, s * s * s - a * a * a))
@@ -145,9 +143,9 @@ def radau_step(
 
     y_new, P = y + Z[2], FIT @ Z
     if iterations == 0:
-        return y * np.nan, y * np.nan, np.array((y, y, y, slope))
+        return y * np.nan, y * np.nan, np.array((y, y, y, f0))
     memory.Z[:], memory.t, memory.h = Z, t, h
-    error = radau_error(f, t, y, h, slope, P, matrices)
+    error = radau_error(f, t, y, h, f0, P, matrices)
     return y_new, error, np.array((P[0], P[1], P[2], f(t + h, y_new)))
 
 
