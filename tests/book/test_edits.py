@@ -81,6 +81,15 @@ EDITS = [
     # Chapter 14
     Edit(14, "SPEED, CELLS, STEP, END = 1, 20,", "SPEED, CELLS, STEP, END = 1, 30,"),
     Edit(14, "from_stencil((1, 2, 1), 1, N)", "from_stencil((0, 4, 0), 2, N)"),
+    # Chapter 15
+    Edit(15, "STIFFNESS, G = 29.4,", "STIFFNESS, G = 40.0,"),
+    Edit(15, "force[1] - gravity", "force[1] - 2 * gravity"),
+    # Chapter 16
+    Edit(16, "T_END, PURE, SIZES = 1e5,", "T_END, PURE, SIZES = 1e3,"),
+    Edit(16, "2), 2 * h)", "2), 5 * h)"),
+    # Chapter 17
+    Edit(17, "R0, R, SUPPLY = 1000, 9000, 6", "R0, R, SUPPLY = 1000, 9000, 5"),
+    Edit(17, "y = y + b @ inverse @ Z", "y = y + 0.99 * b @ inverse @ Z"),
     # Chapters 15 and later
     # Chapter 18
     Edit(18, "parameters={rod: 2}\n)", "parameters={rod: 3}\n)"),
