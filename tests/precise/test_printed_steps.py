@@ -10,7 +10,7 @@ import pytest
 import sympy as sp
 
 import timemarch as tm
-from timemarch.qss import Renewal, Snapshot, SynchronousRule, rules
+from timemarch.qss import Requantization, Snapshot, SynchronousRule, rules
 from timemarch.qss.methods import METHODS
 
 t, x, v, w = sp.symbols("t x v w")
@@ -19,7 +19,11 @@ t, x, v, w = sp.symbols("t x v w")
 def printed():
     """What the chapters' cells of algorithms define, as a reader's notebook has it."""
     scope = {"np": np, "Array": tm.Array, "Rhs": tm.Rhs, "Callable": list}
-    scope |= {"Snapshot": Snapshot, "Renewal": Renewal, "Band": rules.Band}
+    scope |= {
+        "Snapshot": Snapshot,
+        "Requantization": Requantization,
+        "Band": rules.Band,
+    }
     scope |= {"until_meeting": rules.until_meeting, "__name__": "__main__"}
     for number in ("07", "08", "11", "12"):
         (path,) = (Path(__file__).parents[2] / "book").glob(f"{number}-*.ipynb")
@@ -61,7 +65,9 @@ def test_quantized_rules(name, f, is_refused):
     if name == "mcqss":
         own = SynchronousRule(PRINTED[name])
     else:
-        own = replace(METHODS[name], renew=PRINTED[METHODS[name].renew.__name__])
+        own = replace(
+            METHODS[name], requantize=PRINTED[METHODS[name].requantize.__name__]
+        )
     solve = partial(tm.solve_qss, f, (0, 2), [1, 1], quantum=0.02)
     assert_alike(solve, is_refused, {"method": name}, {"method": own})
 

@@ -65,7 +65,7 @@ def test_a_state_that_is_a_clock_and_never_fires(method):
         )
         return np.abs(run.y[1] - (2 / 3 - np.cos(run.t) + np.cos(run.t) ** 3 / 3)).max()
 
-    # Rounding moves one error by several quanta. A slope that was never renewed
+    # Rounding moves one error by several quanta. A slope that was never updated
     # would give an error of 4/3, whatever the quantum.
     quanta = np.geomspace(1e-3, 1e-6, 7)
     errors = [worst(quantum) for quantum in quanta]

@@ -17,7 +17,7 @@ from timemarch.qss.equilibria import require_true_equilibrium
 from timemarch.qss.integrator import FIRST_SAMPLE, QuantizedIntegrator, Task
 from timemarch.qss.methods import KINDS, Rule
 from timemarch.qss.result import Pieces, QssSolution
-from timemarch.qss.rules import Renewal, Snapshot
+from timemarch.qss.rules import Requantization, Snapshot
 
 
 class AsynchronousRun(QuantizedIntegrator):
@@ -41,14 +41,14 @@ class AsynchronousRun(QuantizedIntegrator):
 
     @cached_property
     def _loop(self) -> Callable[[int], None]:
-        backend, renew = self.backend, self.rule.renew
+        backend, requantize = self.backend, self.rule.requantize
         if not backend.is_compiled:
-            renew = partial(_with_numpy_numbers, renew)
+            requantize = partial(_with_numpy_numbers, requantize)
         run = tb.Tables(
             self.tables.settings, *map(backend.scalar_view, self.tables[1:])
         )
         return partial(
-            backend.loop(event_loop.march, self.evaluator.slopes(), renew), run
+            backend.loop(event_loop.march, self.evaluator.slopes(), requantize), run
         )
 
     def _series(self, t: float) -> Array:
@@ -133,10 +133,12 @@ class AsynchronousRun(QuantizedIntegrator):
         return super().result(**fields | {"t": t, "y": y.T})
 
 
-def _with_numpy_numbers(renew: Callable[[Snapshot], Renewal], s: Snapshot) -> Renewal:
+def _with_numpy_numbers(
+    requantize: Callable[[Snapshot], Requantization], s: Snapshot
+) -> Requantization:
     """A rule may divide by zero, which Python's own floats refuse to do."""
     x: Any = tuple(np.array([*s.y, *s.q, *s.band, s.a, s.quantum]))
-    return renew(Snapshot(x[:4], x[4:7], x[7:9], x[9], x[10]))
+    return requantize(Snapshot(x[:4], x[4:7], x[7:9], x[9], x[10]))
 
 
 def _new_tables(task: AsynchronousRun) -> tb.Tables:

@@ -9,7 +9,7 @@ from timemarch.core.types import Array
 from timemarch.qss.crossing import time_to_leave
 from timemarch.qss.event_queue import ENTRY, reschedule
 from timemarch.qss.expansion import Slopes, evaluate
-from timemarch.qss.rules import Renewal, Snapshot
+from timemarch.qss.rules import Requantization, Snapshot
 from timemarch.qss.tables import (
     ARRIVED,
     BACKWARD,
@@ -45,7 +45,10 @@ LONG_AGO = -1e300
 
 
 def march(
-    slopes: Slopes, rule: Callable[[Snapshot], Renewal], run: Tables, iterations: int
+    slopes: Slopes,
+    rule: Callable[[Snapshot], Requantization],
+    run: Tables,
+    iterations: int,
 ) -> None:
     """Take up to `iterations` entries from the queue: events, and groups to refresh."""
     settings, states, groups, links, due, heap, work = run[:7]
@@ -102,7 +105,7 @@ def march(
 
 
 def _requantize(
-    rule: Callable[[Snapshot], Renewal], states: Array, i: int, t: float
+    rule: Callable[[Snapshot], Requantization], states: Array, i: int, t: float
 ) -> bool:
     """Give state `i` its new q, unless the rule's answer is not finite."""
     y, band = y_at(states, i, t), (states[i, LOW], states[i, HIGH])

@@ -15,7 +15,7 @@ class Rule:
     """A method in which each state has events of its own.
 
     Attributes:
-        renew: Takes a `Snapshot`, and returns the new q and the band for y - q.
+        requantize: Takes a `Snapshot`, and returns the new q and the band for y - q.
         order: The degree of the polynomials that y follows, from 1 to 3.
         kind: "explicit"; "backward", where a state that heads away from q is
             requantized at once and stands still if that does not help; or
@@ -24,14 +24,16 @@ class Rule:
             points from q to y. The default is f(q) alone.
     """
 
-    renew: Callable[[rules.Snapshot], rules.Renewal]
+    requantize: Callable[[rules.Snapshot], rules.Requantization]
     order: int = 1
     kind: str = "explicit"
     weights: Sequence[float] = (1.0,)
 
     def __post_init__(self) -> None:
-        if not callable(self.renew):
-            raise TypeError(f"renew must be a function, not {self.renew!r:.60}")
+        if not callable(self.requantize):
+            raise TypeError(
+                f"requantize must be a function, not {self.requantize!r:.60}"
+            )
         if checks.count("order", self.order) > 3:
             raise ValueError(f"order must be 1, 2 or 3, not {self.order}")
         checks.choice("kind", self.kind, KINDS)
@@ -76,7 +78,7 @@ def resolve(method: object) -> Rule | SynchronousRule:
         return method
     if callable(method):
         raise TypeError(
-            "method is a bare function. Say what it is: Rule(renew, order, kind) or "
+            "method is a bare function. Wrap it in Rule(requantize, order, kind) or "
             "SynchronousRule(step), both from timemarch.qss."
         )
     return METHODS[checks.choice("method", method, METHODS)]

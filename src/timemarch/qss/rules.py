@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 Band: TypeAlias = tuple[float, float]
-Renewal: TypeAlias = tuple[tuple[float, float, float], Band]
+Requantization: TypeAlias = tuple[tuple[float, float, float], Band]
 """The new q's three coefficients, and the band that y - q may stay inside."""
 
 
@@ -33,17 +33,17 @@ class Snapshot(NamedTuple):
     quantum: float
 
 
-def qss1(s: Snapshot) -> Renewal:
+def qss1(s: Snapshot) -> Requantization:
     """Hold the present value until y is one quantum away from it."""
     return (s.y[0], 0.0, 0.0), (-s.quantum, s.quantum)
 
 
-def qss2(s: Snapshot) -> Renewal:
+def qss2(s: Snapshot) -> Requantization:
     """Follow the tangent until y is one quantum away from it."""
     return (s.y[0], s.y[1], 0.0), (-s.quantum, s.quantum)
 
 
-def qss3(s: Snapshot) -> Renewal:
+def qss3(s: Snapshot) -> Requantization:
     """Follow the parabola that fits y until y is one quantum away from it."""
     return (s.y[0], s.y[1], s.y[2]), (-s.quantum, s.quantum)
 
@@ -61,7 +61,7 @@ def moved_levels(y: float, lower: float, upper: float, quantum: float) -> Band:
     return lower, upper
 
 
-def bqss(s: Snapshot) -> Renewal:
+def bqss(s: Snapshot) -> Requantization:
     """Take for q the level toward which y is moving."""
     lower, upper = s.q[0] + s.band[0], s.q[0] + s.band[1]
     lower, upper = moved_levels(s.y[0], lower, upper, s.quantum)
@@ -76,7 +76,7 @@ def until_meeting(g: float, quantum: float) -> Band:
     return (0.0, 2 * quantum) if g > 0 else (-2 * quantum, 0.0)
 
 
-def liqss1(s: Snapshot) -> Renewal:
+def liqss1(s: Snapshot) -> Requantization:
     """Put q one quantum ahead of y, or where y' vanishes if that is nearer."""
     y, a = s.y[0], s.a
     v = s.y[1] + a * (y - s.q[0])  # the derivative that q = y would give
@@ -85,7 +85,7 @@ def liqss1(s: Snapshot) -> Renewal:
     return (q, 0.0, 0.0), until_meeting(y - q, s.quantum)
 
 
-def liqss2(s: Snapshot) -> Renewal:
+def liqss2(s: Snapshot) -> Requantization:
     """Take for q a line that is parallel to y, or else one that y will touch."""
     y, a = s.y[0], min(s.a, 0.0)
     v = s.y[1] + a * (y - s.q[0])  # the derivative that q = y would give
