@@ -59,10 +59,8 @@ parts:
       - file: book/case-5-damped-bar
   - caption: Appendices
     chapters:
-      - file: book/appendix-b-exponential-integrators
-  - caption: Appendix
-    chapters:
       - file: book/appendix-a-radau5
+      - file: book/appendix-b-exponential-integrators
   - caption: Reference
     chapters:
       - file: book/installing
