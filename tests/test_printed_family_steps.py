@@ -87,7 +87,8 @@ def test_bar(name, bar, expected):
     def run(scheme):
         return tm.solve_bar(bar, (0, 1), step=0.1, cells=20, scheme=scheme)
 
-    assert_twins(run, name, printed(14, "bar.steps")[f"{name}_step"], expected)
+    steps = printed("case-5", "bar.steps") | printed(14, "bar.steps")
+    assert_twins(run, name, steps[f"{name}_step"], expected)
 
 
 @pytest.mark.parametrize(("damping", "expected"), [(0, "end"), (1, "refused")])
