@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 from numpy.testing import assert_allclose
 
 import timemarch as tm
@@ -33,6 +34,25 @@ def test_between_steps_a_very_stiff_rod_carries_the_force_of_a_rigid_one(options
     allowed = 1e-3 * abs(rigid.multipliers).max()
     assert_allclose(run.multipliers, rigid.multipliers, rtol=0, atol=allowed)
     assert_allclose(run.reactions[[0, 1, 3]], rigid.reactions, rtol=0, atol=allowed)
+
+
+@pytest.mark.parametrize(("k", "c"), [(1e8, 1e5), (1e12, 1e8)])
+def test_the_tiny_deflection_of_a_bushing_does_not_set_the_step_size(k, c):
+    t = sp.Symbol("t")
+    bob, pivot = (sp.Matrix([sp.Function(n)(t) for n in ns]) for ns in ("xz", "ab"))
+    v, w, rod = bob.diff(t), pivot.diff(t), bob - pivot
+    system = tm.lagrange(
+        (v.dot(v) + 1e-3 * w.dot(w) - k * pivot.dot(pivot)) / 2 - G * bob[1],
+        [*bob, *pivot],
+        forces=[0, 0, *(-c * w)],
+        constraints=[(rod.dot(rod) - 1) / 2],
+    )
+    run = tm.solve_constrained(
+        system, (0, PERIOD / 4), np.eye(8)[0], "radau5", max_steps=300
+    )
+    assert_allclose(run.y_final[:2], [0, -1], rtol=0, atol=1e-5)
+    assert_allclose(run.multipliers[0, -1], 3 * G, rtol=1e-3)
+    assert_allclose(run.y_final[3], -3 * G / k, rtol=0, atol=1e-8)
 
 
 @pytest.mark.parametrize("t_eval", [None, [], np.linspace(0, PERIOD, 31)])

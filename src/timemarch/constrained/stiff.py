@@ -111,7 +111,11 @@ class _Step(Matrices):
         tolerances = stepper.control.tolerances
         # The algebraic unknowns have a lower order, and no part in the error control.
         atol = np.append(tolerances.atol, np.full(len(Y) - size, np.inf))
-        atol[size // 2 : size] += tolerances.rtol * self._speeds(y)
+        speeds = self._speeds(y)
+        atol[size // 2 : size] += tolerances.rtol * speeds
+        if tolerances.default:
+            # The default atol of a stiff deformation shrinks with that deformation.
+            atol[: size // 2] += tolerances.rtol * abs(h) * speeds
         settings = self, self._memory, tolerances.rtol, atol, 50 if stepper.step else 7
         Y_new, error, k = radau_step(self.f, t, Y, h, self.f(t, Y), *settings)
         self._known, y_new = {t: Y[size:]}, Y_new[:size]
