@@ -167,8 +167,8 @@ class Report:
         )
         return figure
 
-    def show(self) -> None:
-        """Display the text and the figure in a notebook."""
+    def show(self, *, number: str | None = None) -> None:
+        """Display the text, and the figure with its `number` if any, in a notebook."""
         from timemarch.display.figures import show
 
         print(self)
@@ -177,4 +177,4 @@ class Report:
         caption = "The states, above the differences that the report rests on."
         if self.trusted_until != self.times[-1]:
             caption += " Where it is shaded, fewer than two digits hold."
-        show(self.figure(), caption, alt)
+        show(self.figure(), caption, alt, number=number)

@@ -11,12 +11,13 @@ Result = TypeVar("Result")
 
 SYNONYMS = {"fun": "f", "dense_output": "dense", "jac_sparsity": "sparsity"}
 _BAND = "Give the band as a pattern, with sparsity=scipy.sparse.diags_array(...)."
-# Each with SciPy's default, which asks for nothing and so is accepted.
+# Each with the value that asks for nothing and so is accepted.
 WITHOUT_SYNONYM = {
     "vectorized": (False, "f gets one state at a time. For speed, try compiled=True."),
     "lband": (None, _BAND),
     "uband": (None, _BAND),
     "min_step": (0, "To bound the work, give max_steps."),
+    "time_events": (None, "They belong to solve_hybrid."),
 }
 _KEYWORDS = SYNONYMS.keys() | WITHOUT_SYNONYM.keys()
 
