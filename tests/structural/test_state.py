@@ -112,6 +112,17 @@ def test_a_node_without_mass_between_two_springs():
     assert_allclose(run.state_final, 2 - 1 / 2 - 1 / 200, rtol=1e-3)
 
 
+@pytest.mark.parametrize("step", [0.05, 0.005])
+def test_coulomb_friction_from_rest_passes_the_energy_balance(step):
+    def friction(x, z):
+        force = np.clip(1e9 * (x - z), -0.1, 0.1)
+        return force, x - force / 1e9
+
+    block = tm.Structure(1, 0, 1, internal=friction, state=0.45)
+    run = tm.solve_structure(block, (0, 3), [0.45, 0], step=step)
+    assert_allclose(run.y[0], 0.1 + 0.35 * np.cos(run.t), rtol=0, atol=step / 10)
+
+
 def test_a_loop_of_ones_own_commits_by_itself():
     structure, point = spring(), (np.zeros(1), np.full(1, 2.0), np.zeros(1))
     for n in range(50):

@@ -61,23 +61,26 @@ class RegrowthCheck:
     ) -> None:
         self.f, self.default, self.atol, self.span = f, default, atol, span
         self._was_resolved: Array | bool = False
-        self._period = np.inf
+        self._has_lost, self._period = False, np.inf
 
     def checked(self, blocks: Iterator[StepBlock]) -> Iterator[StepBlock]:
         """The `blocks`, up to one in which an unresolved state is unstable."""
         for steps in blocks:
-            is_resolved = np.abs(steps.y) >= UNRESOLVED * self.atol()
-            if is_resolved[1:].all() and np.all(is_resolved[0] >= self._was_resolved):
-                self._was_resolved = True
-            else:
-                self._examine(steps, is_resolved)
+            # No default atol exceeds the factor, so one comparison usually decides.
+            smallest = np.abs(steps.y[0 if self._has_lost else 1 :]).min(initial=np.inf)
+            if smallest < UNRESOLVED * self.default.factor:
+                self._examine(steps)
+            elif len(steps):
+                self._was_resolved, self._has_lost = True, False
             yield steps
 
-    def _examine(self, steps: StepBlock, is_resolved: Array) -> None:
+    def _examine(self, steps: StepBlock) -> None:
+        is_resolved = np.abs(steps.y) >= UNRESOLVED * self.atol()
         was_resolved = np.logical_or.accumulate(is_resolved) | self._was_resolved
         self._was_resolved = was_resolved[-1]
         is_lost = was_resolved & ~is_resolved & (steps.y != 0)
         is_lost[:, list(self.default.relative)] = False
+        self._has_lost = bool(is_lost[-1].any())
         if not is_lost.any():
             return
         # An oscillation about that size returns all the time; only the first counts.

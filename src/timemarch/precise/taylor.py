@@ -136,7 +136,6 @@ def solve_taylor(
         equations, time, parameters = first_order_form(equations, time, parameters)
     system, values = read_equations("equations", equations, time, parameters)
     start, code = initial_state(y0, system), recurrences(system.renamed())
-    atol = ScaledAtol() if atol is None else atol
     work, tol = _tolerances(tol, atol, len(start))
     t0, t1 = checks.span(t_span)
     # Work per step grows like degree², and the step like tol^(1 / degree).
@@ -149,6 +148,8 @@ def solve_taylor(
     integrator = _TaylorIntegrator(
         backend, loop, code, values, degree, tol, work, lengths
     )
+    if atol is None:
+        atol = ScaledAtol(max(work[TOL].tolist()))
     if isinstance(atol, ScaledAtol):
         integrator.regrowth_check = RegrowthCheck(
             integrator.derivative, atol, integrator.atol, t1 - t0
@@ -168,7 +169,7 @@ def solve_taylor(
 
 
 def _tolerances(
-    tol: ArrayLike, atol: ArrayLike | ScaledAtol, size: int
+    tol: ArrayLike, atol: ArrayLike | ScaledAtol | None, size: int
 ) -> tuple[Array, float]:
     """The loop's table for the states, and the tightest `tol`."""
     work = np.zeros((WORK_ROWS, size))
@@ -179,7 +180,7 @@ def _tolerances(
     if isinstance(atol, ScaledAtol):
         for state in atol.relative:
             work[ATOL, state], work[PEAK, state] = NO_ATOL, math.inf
-    else:
+    elif atol is not None:
         work[ATOL], work[PEAK] = checks.per_state("atol", atol, size), math.inf
         checks.positive("atol", work[ATOL].min())
     return work, min(work[TOL].tolist())

@@ -34,6 +34,7 @@ class EnergyBalance:
         self._signs = np.where(structure.M.diagonal() < 0, -1.0, 1.0)
         self._works = np.zeros(4)  # of inertia, damping, stiffness and the load
         self._scale = self._peak_kinetic = self._unresolved = 0.0
+        self._moving_steps = 0
 
     def _terms(self, point: Point, F: Array) -> Array:
         """The momentum, and the forces: damping, linear, external and internal."""
@@ -89,7 +90,9 @@ class EnergyBalance:
             defect if self._stability.is_known else stiffening + after[1] - before[1]
         )
         # A quasi-static run misjudges the load's work, but gains no kinetic energy.
-        allowed = LARGEST_GAIN * self._scale
+        # From rest, a jump of the force spoils much of the first steps' small work.
+        self._moving_steps += self._scale > 0
+        allowed = max(LARGEST_GAIN, 1 / (self._moving_steps or 1)) * self._scale
         if min(gain, self._unresolved, self._peak_kinetic) > allowed > 0:
             if k := self._stability.k:  # such a step conserves a modified energy
                 a = point[2]
