@@ -56,6 +56,10 @@ def jupyterlab(folder, private, prepare=()):
             yield lambda path: f"http://127.0.0.1:{port}/lab{path}?token={token}"
         finally:
             server.terminate()
+            # JupyterLab can miss the signal while a kernel is still starting.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                server.wait(10)
+            server.kill()
 
 
 @pytest.fixture

@@ -199,7 +199,7 @@ def step_and_norm(step: Any, norm: Any, n: int, stages: int) -> tuple[Any, Any] 
     functions: list[RightHandSide] = []
     key = _key(step, functions), _key(norm, []), n, stages
     if (found := _WRITTEN.get(key)) is None and n <= MOST_STATES:
-        of_step = {"f": n, "t": 0, "y": n, "h": 0, "slope": n}
+        of_step = {"f": n, "t": 0, "y": n, "h": 0, "f0": n}
         of_norm = {"error": n, "y": n, "y_new": n, "rtol": 0, "atol": n}
         lines = _written(step, of_step, ((n,), (n,), (stages, n)))
         found = _WRITTEN[key] = lines, lines and norm and _written(norm, of_norm, ())

@@ -176,8 +176,8 @@ def _compiled_like(value: Any, y: Any) -> Callable[..., Any]:
         like = define("like(value, y)", [*body, f"return {made}(({entries}))"])
         like.__globals__["block"] = NUMPY.array
         return like
-    fill = ["for i in range(len(y)):", f"    slope[i] = {entry.format('i')}"]
+    fill = ["for i in range(len(y)):", f"    derivative[i] = {entry.format('i')}"]
     if isinstance(value, types.Tuple):  # of mixed types, which a loop cannot index
-        fill = [f"slope[{i}] = value[{i}]" for i in range(len(value))]
-    body += ["slope = numpy.empty(len(y))", *fill, "return slope"]
+        fill = [f"derivative[{i}] = value[{i}]" for i in range(len(value))]
+    body += ["derivative = numpy.empty(len(y))", *fill, "return derivative"]
     return define("like(value, y)", body)

@@ -144,9 +144,9 @@ def _attempt(
     k0: Array,
 ) -> tuple[Array, float, Array]:
     """A delay step in the shape of any other. Its stages are its cubic and f."""
-    y_new, slope, cubic, error = method(f, past, t, y, h, k0, norm)
+    y_new, f_new, cubic, error = method(f, past, t, y, h, k0, norm)
     past.guess = None
-    stages = np.concatenate([cubic, [slope]])
+    stages = np.concatenate([cubic, [f_new]])
     if error <= 1 and checks.first_not_finite(stages[:4].ravel()) is not None:
         error = math.inf
     if error <= 1:

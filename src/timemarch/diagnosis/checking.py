@@ -185,13 +185,13 @@ def _judge_accuracy(report: Report) -> None:
         text = (
             "The motion is chaotic or unstable: a perturbation of y0 grows tenfold "
             f"in a time of about {report.time_per_digit:.2g}. Each further digit of "
-            "tolerance buys only that long; solve_taylor gives many digits cheaply."
+            "tolerance adds only that time; solve_taylor gives many digits cheaply."
         )
         report.findings.append(Finding("chaotic", text, 5))
     elif report.error[-1] > FAITHFUL:
         text = "The tolerances are too loose for this problem. "
         if report.growth == "power":
-            text += "Errors grow only like a power of t, so tightening pays. "
+            text += "Errors grow only like a power of t, so tighter tolerances help. "
         text += (
             "Divide rtol and atol by 1000 and check again; atol must be far below "
             "every state that matters."

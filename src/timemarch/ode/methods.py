@@ -68,7 +68,7 @@ class AdaptiveMethod(Method):
     """A method that estimates its own local error.
 
     Attributes:
-        step: `step(f, t, y, h, slope)` returns the new state, the error estimate and
+        step: `step(f, t, y, h, f0)` returns the new state, the error estimate and
             the stage derivatives `k`, of which the last row is f at the new state.
         stages: The number of rows of `k`.
         error_order: The estimate shrinks like h to the power `error_order + 1`.

@@ -21,12 +21,12 @@ def runge_kutta_step(f: Rhs, t: float, y: Array, h: float, tableau: Tableau) -> 
 
 
 def embedded_step(
-    f: Rhs, t: float, y: Array, h: float, slope: Array, pair: EmbeddedPair
+    f: Rhs, t: float, y: Array, h: float, f0: Array, pair: EmbeddedPair
 ) -> tuple[Array, Array, Array]:
     """Try a step. Return the new state, its error estimate and the stages."""
     A, b, c, b_hat = pair.A, pair.b, pair.c, pair.b_hat
     k = np.zeros((len(b), len(y)), y.dtype)
-    k[0] = slope  # first same as last (FSAL): the last stage of the step before
+    k[0] = f0  # first same as last (FSAL): the last stage of the step before
     for i in range(1, len(b)):
         k[i] = f(t + c[i] * h, y + h * (A[i] @ k))
     return y + h * (b @ k), h * ((b - b_hat) @ k), k

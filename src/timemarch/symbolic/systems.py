@@ -121,7 +121,7 @@ def read_equations(
 ) -> tuple[System, Array]:
     """The same for `{state: derivative}`. The unknowns are the states, then `lags`."""
     if not isinstance(equations, Mapping):
-        raise TypeError(f"{name} must be a dict {{state: slope}}, as in {{x: -x}}")
+        raise TypeError(f"{name} must be a dict {{state: derivative}}, as in {{x: -x}}")
     if not equations:
         raise _Unfit(f"{name} must hold at least one equation, as in {{x: -x}}")
     # Printing y, for the sake of a message, would take as long as a short run.
