@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -226,3 +229,19 @@ def test_refusals(options, error, words):
     usual = {"equations": {x: -w}, "t_span": (0, 1), "y0": 1, "step": 0.1}
     with pytest.raises(error, match=words):
         solve(**usual | {"lagged": {w: (x, 1)}} | options)
+
+
+def test_old_blocks_are_freed_without_the_garbage_collector():
+    def peak(end):
+        tracemalloc.start()
+        tm.solve_itti({x: v, v: -x}, (0, end), [1, 0], step=0.01, t_eval=[end])
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    peak(1)  # the first run imports the solver
+    gc.disable()
+    try:
+        assert peak(40) < peak(10) + 50_000
+    finally:
+        gc.enable()

@@ -85,7 +85,8 @@ class IttiSteps(StepBlock):
         inputs: list[Array],
         ends: tuple | None = None,
     ) -> None:
-        super().__init__(t, y, self._fitted)
+        # `self._fitted` would be a reference cycle, which keeps old blocks in memory.
+        super().__init__(t, y, lambda: IttiSteps(flow, t, y, inputs, ends)._fitted())
         self.flow, self.inputs, self.ends = flow, inputs, ends or (t[1:], y[1:])
 
     def __reduce__(self) -> tuple:
