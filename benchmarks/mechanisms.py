@@ -145,17 +145,19 @@ def stiff_runs() -> None:
     from timemarch.constrained.mechanism import Mechanism
     from timemarch.constrained.steps import constrained_rhs
     from timemarch.marching.backend import PLAIN
+    from timemarch.ode.patterns import differenced_jacobian
 
     rows = []
     for k in (1e6, 1e9):
         system, span = slider_crank(k, k / 1000), (0, 1)
         ours: Any = partial(tm.solve_constrained, system, span, AT_REST, "radau5")
         f = partial(constrained_rhs, Mechanism(system, 0, np.zeros(8), PLAIN).terms, 0)
+        jac = partial(differenced_jacobian, f)  # SciPy's own differences overflow
         angle = ours(rtol=1e-9).y[0, -1]
         solvers = {
             '`"radau5"`': ours,
             "SciPy's `Radau`": partial(
-                solve_ivp, f, span, AT_REST, "Radau", rtol=1e-6, atol=1e-9
+                solve_ivp, f, span, AT_REST, "Radau", rtol=1e-6, atol=1e-9, jac=jac
             ),
         }
         for name, solver in solvers.items():

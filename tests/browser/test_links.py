@@ -69,7 +69,7 @@ def test_equations_and_exercises_are_the_ones_named(landings):
 
 
 def beginnings(text):
-    return {word[:4] for word in re.findall(r"\w+", text.lower())}
+    return {word.removesuffix("s")[:4] for word in re.findall(r"\w+", text.lower())}
 
 
 def test_the_glossary_leads_to_each_term_in_its_chapter(articles, landings):

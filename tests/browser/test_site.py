@@ -123,7 +123,9 @@ def test_page_is_whole_and_self_contained(opened):
 
 def test_every_slider_changes_its_picture_by_keyboard(opened):
     players = opened.page.locator(".timemarch-player").all()
-    assert bool(players) == opened.name[0].isdigit()
+    (source,) = BOOK.glob(f"{opened.name}.*")
+    calls = re.search(r'"(tm\.explore|tm\.animate)\(', source.read_text("utf-8"))
+    assert bool(players) == bool(calls)
     for player in players:
         for slider in player.locator("input[type=range]").all():
             slider.press("Home")
