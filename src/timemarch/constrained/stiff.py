@@ -3,8 +3,8 @@
     q' = v - Gᵀμ,   v' = a,   M a = F - Gᵀλ,   c = 0,   c' = 0
 
 That is the form of Gear, Gupta and Leimkuhler; see Hairer and Wanner, *Solving Ordinary
-Differential Equations II*, Section VII.1. Eliminating λ would be simpler, but a stiff
-force then multiplies each small error in (q, v): Newton's method fails, and λ is lost.
+Differential Equations II*, Section VII.1. Eliminating λ would be simpler, but the
+projection that it needs excites the stiff mode, and the stiff force spoils λ.
 """
 
 from collections.abc import Callable, Iterator
