@@ -145,8 +145,11 @@ def test_a_longer_pendulum_gets_a_notice_and_its_figure(page, binder):
     chapter.write_text(text.replace("length=1.0", "length=1.2"), encoding="utf-8")
     page.set_viewport_size({"width": 1280, "height": 2400})
     page.goto(address(f"/tree/book/{chapter.name}"))
-    page.get_by_role("heading", name="Taking a step").wait_for()
-    page.get_by_text(re.compile(r"Python 3.*\| Idle")).wait_for()
+    heading = page.get_by_role("heading", name="Taking a step")
+    # The welcome page is open too, and its kernel is ready first.
+    panel = page.locator(".jp-NotebookPanel", has=heading)
+    panel.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+    heading.click()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     page.locator(".alert-warning", has_text="This check fails").first.wait_for(

@@ -79,4 +79,4 @@ def test_a_slider_moves_and_the_notes_open(show):
     page.locator(".present h2").click()
     with page.expect_popup() as opened:
         page.keyboard.press("s")
-    opened.value.get_by_text("The side of the circle").wait_for()
+    opened.value.get_by_text("whether the root is outside the circle").wait_for()
