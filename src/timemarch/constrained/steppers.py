@@ -11,9 +11,7 @@ from timemarch.constrained.mechanism import Mechanism
 from timemarch.constrained.result import NOT_UNIQUE, ConstrainedSolution, between_steps
 from timemarch.constrained.steps import constrained_rhs, project
 from timemarch.core.dense import StepBlock
-from timemarch.core.errors import (
-    IntegrationError,
-)
+from timemarch.core.errors import IntegrationError
 from timemarch.core.rhs import RightHandSide
 from timemarch.core.types import Array
 from timemarch.marching.drive import StepsRemaining

@@ -37,9 +37,8 @@ def stabilized(terms: Callable, weight: Array, held: int, t: float, Y: Array) ->
     """The right-hand side for Y = (q, v, a, λ, μ), with `held` position constraints."""
     n = len(Y) - 2 * len(weight)
     mu = Y[2 * n + len(weight) :]
-    S, load, c, c_dot, _ = terms(t, Y[: 2 * n].copy())
+    S, balance, c, c_dot, _ = terms(t, Y[: 2 * n].copy())
     dq, dv = Y[n : 2 * n].copy(), Y[2 * n : 3 * n]
-    balance = load
     for i in range(n):
         for j in range(len(weight)):
             balance[i] -= S[i, j] * Y[2 * n + j]

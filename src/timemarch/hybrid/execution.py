@@ -21,6 +21,7 @@ from timemarch.hybrid.zeno import ZenoError
 from timemarch.marching.budget import HOPELESS
 from timemarch.marching.drive import Integrator, StepsRemaining
 from timemarch.marching.grids import Segment
+from timemarch.ode.regrowth import Regrowth
 
 INTERVALS_KEPT = 8
 MOST_JUMPS_AT_ONCE = 1000
@@ -102,7 +103,9 @@ class Execution(Integrator):
                     longest = max(longest, float(np.diff(phase.steps.t).max()))
                     self._step_sizes[self.mode] = 1.25 * longest
                     yield self._advance(phase, phase.steps, start, end)
-            if type(failure := phase.failure) is IntegrationError:
+            if isinstance(failure := phase.failure, Regrowth):
+                raise failure  # unchanged, so that the run is repeated
+            if isinstance(failure, IntegrationError):
                 cause = f"in mode {self.mode!r}, {failure.cause}"
                 raise IntegrationError(cause, self.t, failure.kind) from failure
             if failure is not None:
